@@ -1,15 +1,20 @@
-"""Where harlab keeps its files, and how it writes them."""
+"""Where harlab keeps its files, and how it writes and opens them."""
 
 import hashlib
 import os
 import re
 import uuid
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 import platformdirs
+
+#: zipfile raises RuntimeError for a password and NotImplementedError for an unknown compression.
+BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 
 
 def home() -> Path:

@@ -91,3 +91,22 @@ def test_what_cannot_be_combined_says_why(other, labels, message):
 def test_one_set_is_not_enough(data):
     with pytest.raises(TypeError, match="two or more"):
         harlab.combine(data)
+
+
+def two_people(name, **meta):
+    X = np.random.default_rng(len(name)).normal(size=(4, 1, 50))
+    return harlab.Windows(
+        X, ["sit"] * 4, {"subject": [1, 1, 2, 2], **meta}, ["acc_x"], 50, name=name
+    )
+
+
+def test_takes_that_start_from_one_for_each_person_are_no_leak():
+    both = harlab.combine([two_people("a", take=1, device=list("pwpw")), two_people("bb")])
+    assert harlab.audit(both, harlab.splits.hold_out(both, test=["a:1"])).clean
+    by_device = harlab.splits.hold_out(both, "device", test=["p"])
+    assert "Shared movements: 2 of 2" in repr(harlab.audit(both, by_device))
+
+
+def test_a_dataset_column_of_ones_own_does_not_merge_people():
+    both = harlab.combine([two_people("a", dataset="x"), two_people("bb", dataset="y")])
+    assert both.meta.subject.unique().tolist() == ["x:1", "x:2", "y:1", "y:2"]

@@ -1,5 +1,6 @@
 """Apps' exports, labels from paths, every doubt with its remedy, and the limits."""
 
+import re
 import zipfile
 
 import numpy as np
@@ -196,6 +197,15 @@ def test_a_zipped_folder_of_zips(tmp_path):
     data = read(unpack({"study.zip": zipped(members)}, tmp_path) / "study.zip")
     assert sorted(set(zip(data.meta["subject"], data.y, strict=True))) == PAIRS
     assert data.name == "study"
+
+
+def test_the_path_that_an_error_suggests_for_a_zipped_folder_works(tmp_path):
+    members = {"study/ann/tango.zip": zipped({"Raw Data.csv": unlabelled(0)})}
+    path = unpack({"study.zip": zipped(members)}, tmp_path) / "study.zip"
+    with pytest.raises(ValueError, match="Nothing says for sure") as error:
+        read(path)
+    data = read(re.search(r"as in '(.*?)'", str(error.value)).group(1))
+    assert (set(data.meta["subject"]), set(data.y), data.name) == ({"ann"}, {"tango"}, "study")
 
 
 @pytest.mark.parametrize("layout", ["{1}/{0}.csv", "{}_{}.csv", "{}/{}1.csv", "data/{}/{}.csv"])
@@ -428,3 +438,24 @@ def test_real_files_give_what_their_own_reader_gives(tmp_path):
     assert [y.replace("_", " ") for y in data.y] == expected.y.tolist()
     assert set(data.meta["subject"]) == {1}
     assert set(data.meta["device"]) == {"sp", "sw"}
+
+
+@pytest.mark.parametrize("kept", [[], ["time"], ["subject"]])
+def test_rows_of_missing_readings_end_a_window_when_rows_are_the_clock(tmp_path, kept):
+    frame = table(np.arange(300) / 50)[kept + ACC]
+    frame.loc[120:179, ACC] = np.nan
+    path = unpack({"mine.csv": encoded(frame, na_rep="NaN") + b",,\n\n"}, tmp_path) / "mine.csv"
+    data = read(path, source_rate=50, **{k: v for k, v in ME.items() if k not in kept})
+    assert data.meta.groupby("recording").size().tolist() == [2, 2]
+
+
+def test_a_subject_may_be_called_meta(tmp_path):
+    members = {f"{name}/walking.csv": unlabelled(n) for n, name in enumerate(["ann", "meta"])}
+    assert set(read(unpack(members, tmp_path)).meta["subject"]) == {"ann", "meta"}
+
+
+def test_a_pause_that_source_rate_hides_is_warned_of(tmp_path):
+    events = b"event,experiment time\nSTART,0\nPAUSE,1.99\nSTART,1.99\n"
+    folder = unpack({"Raw Data.csv": unlabelled(0), "meta/time.csv": events}, tmp_path)
+    with pytest.warns(DataWarning, match="cross the pause"):
+        read(folder, source_rate=50, **ME)

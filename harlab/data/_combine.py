@@ -107,10 +107,11 @@ def _renamed(sets: Sequence[Windows], labels: Mapping[str, str]) -> list[np.ndar
 
 def _meta(data: Windows, rate: float, twins: bool) -> pd.DataFrame:
     meta = data.meta.copy()
-    if "dataset" not in meta:  # a set that was combined before has its prefixes
-        meta["dataset"] = data.name
+    meta["dataset"] = meta.get("dataset", data.name)
+    prefix = meta["dataset"].astype(str) + ":"
+    if not all(map(str.startswith, meta["subject"].astype(str), prefix)):  # not combined before
         for name in {"subject", "recording", "take"} & set(meta):
-            meta[name] = f"{data.name}:" + meta[name].astype(str)
+            meta[name] = prefix + meta[name].astype(str)
     if twins:  # so that the audit finds one person's movements under both names
         person = meta["subject"].astype(str).str.split(":").str[-1]
         twin = meta["dataset"].isin(_SAME_RECORDINGS)

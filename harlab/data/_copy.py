@@ -5,7 +5,6 @@ import io
 import shutil
 import tempfile
 import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -15,10 +14,9 @@ from typing import IO
 
 import numpy as np
 
+from harlab._files import BROKEN_ZIP
 from harlab.data._errors import DataError
 
-# zipfile raises RuntimeError for a password and NotImplementedError for an unknown compression.
-_UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 _DEEPEST = 2  # zips inside zips: the publishers use one level, and a repacked copy adds one
 
 
@@ -59,7 +57,7 @@ class Copy:
         try:
             with self._openers[name]() as file:
                 yield file
-        except _UNREADABLE as error:
+        except BROKEN_ZIP as error:
             raise DataError(f"{name} cannot be unpacked ({error}). Get a fresh copy.") from None
 
     def read(self, name: str) -> bytes:
@@ -140,7 +138,7 @@ def open_copy(source: Path | IO[bytes], manifest: Mapping[str, str]) -> Iterator
                 copy._add_folder(source)
             else:
                 copy._add_zip(source)
-        except _UNREADABLE as error:
+        except BROKEN_ZIP as error:
             raise DataError(
                 f"{label} is not a whole zip archive ({error}). It may be a download that was "
                 "cut short, or a web page saved in its place. Get a fresh copy."

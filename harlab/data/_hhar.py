@@ -13,7 +13,7 @@ import numpy as np
 from harlab.data._copy import Copy
 from harlab.data._errors import DataError
 from harlab.data._hhar_rows import ACTIVITIES, Rows
-from harlab.data._windowing import MAX_GAP, Recording
+from harlab.data._windowing import MAX_GAP, Recording, interpolate
 
 _PHONES = ("Phones_accelerometer.csv", "Phones_gyroscope.csv")
 _WATCHES = ("Watch_accelerometer.csv", "Watch_gyroscope.csv")
@@ -85,10 +85,7 @@ def _join(acc: np.ndarray, gyro: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     fast, slow = (acc, gyro) if len(acc) >= len(gyro) else (gyro, acc)
     # Subtract first: nanoseconds since 1970 have more digits than a float holds.
     seconds, known = ((rows["created_ns"] - fast["created_ns"][-1]) / 1e9 for rows in (fast, slow))
-    filled = np.column_stack([np.interp(seconds, known, axis) for axis in slow["xyz"].T])
-    before = np.r_[-np.inf, known][np.searchsorted(known, seconds, side="right")]
-    after = np.r_[known, np.inf][np.searchsorted(known, seconds, side="left")]
-    filled[after - before > MAX_GAP] = np.nan  # a gap in either sensor is a gap in both
+    filled = interpolate(seconds, known, slow["xyz"], MAX_GAP)  # a gap in one is a gap in both
     signal = np.hstack([acc["xyz"], filled] if fast is acc else [filled, gyro["xyz"]])
     return signal, seconds + _pauses(seconds, fast["arrived_ms"])
 

@@ -5,8 +5,9 @@ import shutil
 import warnings
 import zipfile
 from functools import partial
+from io import BufferedIOBase
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from filelock import FileLock
 
@@ -87,10 +88,10 @@ def is_published_archive(entry: DataSet, source: Path | IO[bytes]) -> bool:
         with source.open("rb") as file:
             return is_published_archive(entry, file)
     source.seek(0)
-    sha = hashlib.sha256()
-    while chunk := source.read(1 << 20):
-        sha.update(chunk)
-    return sha.hexdigest() in entry.archive_hashes
+    return (
+        hashlib.file_digest(cast(BufferedIOBase, source), "sha256").hexdigest()
+        in entry.archive_hashes
+    )
 
 
 def warn_if_partial(name: str, copy: Copy) -> None:

@@ -20,6 +20,15 @@ UNITS = {"g": 1.0, "m/s^2": 1 / 9.80665, "rad/s": 1.0, "deg/s": np.pi / 180}
 MAX_GAP = 0.25
 
 
+def interpolate(at: np.ndarray, times: np.ndarray, values: np.ndarray, gap: float) -> np.ndarray:
+    """`values` (samples, channels) at other times: NaN in a silence longer than `gap`."""
+    filled = np.column_stack([np.interp(at, times, channel) for channel in values.T])
+    before = np.r_[-np.inf, times][np.searchsorted(times, at, side="right")]
+    after = np.r_[times, np.inf][np.searchsorted(times, at, side="left")]
+    filled[after - before > gap] = np.nan
+    return filled
+
+
 @dataclass
 class Recording:
     """What one sensor logged in one go. It has either a steady `rate` or timestamps."""

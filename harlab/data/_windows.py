@@ -87,7 +87,12 @@ class Windows:
         return Windows(self.X[rows], self.y[rows], meta, self.channels, self.rate, name=self.name)
 
     def where(self, **wanted: Any) -> "Windows":
-        """Keep the windows that match every condition: a meta column, or ``activity``."""
+        """Keep the windows that match every condition: a meta column, or ``activity``.
+
+        >>> import harlab
+        >>> len(harlab.load("watch").where(subject=1, activity="forward elevation"))
+        74
+        """
         keep = np.ones(len(self), dtype=bool)
         for name, values in wanted.items():
             keep &= matching(self, name, values)

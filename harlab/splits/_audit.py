@@ -80,9 +80,12 @@ def _recorded_at_once(data: Windows, seen: np.ndarray, held: np.ndarray) -> np.n
     """Mark the held windows whose take is on the other side as another sensor recorded it."""
     naming = [name for name in ("device", "unit", "position") if name in data.meta]
     naming += [name for name in ["dataset" if naming else "recording"] if name in data.meta]
-    # Takes may be numbered from 1 for each person, but combine renames people across data sets.
-    scope = ["take"] if "dataset" in data.meta else ["subject", "take"]
-    take = data.meta.groupby(scope, sort=False).ngroup().fillna(-1).to_numpy(dtype=int)
+    # Takes may be numbered from 1 for each person. Only a take that several data sets have is the
+    # same under other people's names, since combine renames them.
+    meta = data.meta
+    sets = meta.groupby("take")["dataset"].transform("nunique") if "dataset" in meta else 1
+    owner = meta["subject"].astype(str).mask(np.broadcast_to(sets > 1, len(meta)), "")
+    take = meta.groupby([owner, "take"], sort=False).ngroup().fillna(-1).to_numpy(dtype=int)
     if not naming:
         return np.isin(take[held], take[seen]) & (take[held] >= 0)
     stream = data.meta.groupby(["take", *naming, "subject"], dropna=False).ngroup().to_numpy()

@@ -19,6 +19,8 @@ _OTHER_SENSOR = re.compile(
     r"magnet|orientation|attitude|compass|location|watch\w|wristmotion|headphone|\w+uncalibrated",
     re.IGNORECASE,
 )
+#: Files in which the apps describe a recording.
+_ABOUT = re.compile(r"(^|/)(meta/(device|time)|metadata)\.csv$", re.IGNORECASE)
 
 
 @dataclass
@@ -45,7 +47,7 @@ def read_exports(files: list[File], job: Job) -> list[Export]:
     unread: dict[str, list[str]] = {}
     for file in files:
         folder, rest = file.path.parent, sensor_file(file.path.stem)[1]
-        if folder.name == "meta" or file.path.name.lower() == "metadata.csv":
+        if _ABOUT.search(str(file.path)):
             continue
         if not file.is_table:
             job.note("left out, since only CSV is read", str(file.path), warn=True)
@@ -68,6 +70,9 @@ def read_exports(files: list[File], job: Job) -> list[Export]:
             export.sign = _sensor_logger_sign(about)
         if events := by_path.get(str(folder / "meta" / "time.csv").lower()):
             export.pauses = _phyphox_pauses(events)
+            if len(export.pauses) and job.source_rate:
+                finding = "was paused, and with source_rate windows cross the pause"
+                job.note(finding, export.name, warn=True)
     return list(exports.values())
 
 

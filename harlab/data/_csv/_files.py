@@ -3,13 +3,13 @@
 import io
 import os
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 
+from harlab._files import BROKEN_ZIP
 from harlab.data._errors import DataError
 
 MAX_FILE_BYTES = 250_000_000
@@ -18,8 +18,6 @@ MAX_FILES = 50_000
 _DEEPEST = 2  # a zip of a folder of exports
 _TABLES = (".csv", ".tsv", ".txt")
 _OTHER_EXPORTS = (".xls", ".xlsx", ".ods", ".numbers", ".json", ".sqlite", ".phyphox")
-# zipfile raises RuntimeError for a password and NotImplementedError for an unknown compression.
-_UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 
 Reader = Callable[[], bytes]
 
@@ -110,12 +108,12 @@ class _Search:
                 # The size that we checked is the most that we unpack.
                 with self._open(content).open(member) as stream:
                     return stream.read(member.file_size + 1)
-            except _UNREADABLE as error:
+            except BROKEN_ZIP as error:
                 raise DataError(f"{name} cannot be unpacked ({error}). Export it again.") from None
 
         try:
             members = [member for member in self._open(content).infolist() if not member.is_dir()]
-        except _UNREADABLE as error:
+        except BROKEN_ZIP as error:
             raise DataError(f"{name} is not a whole zip ({error}). Export it again.") from None
         for member in members:
             parts = PurePosixPath(member.filename.replace("\\", "/").lstrip("/")).parts

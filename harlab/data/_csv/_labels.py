@@ -117,7 +117,8 @@ def _refuse_clash(export: Export, known: Mapping[str, str]) -> None:
 
 
 def _unlabelled(export: Export, role: str, root: Path) -> str:
-    folder = root if root.is_dir() else root.parent
+    holds_many = root.is_dir() or len(export.path.parts) > 1  # as a zipped folder does
+    folder = root if holds_many else root.parent
     return (
         f"Nothing says for sure which {role} {export.tables[0].name} shows. Its columns are: "
         f"{listing(export.tables[0].header, 30)}. Name one with columns={{{role!r}: ...}}, or give "

@@ -12,7 +12,7 @@ from harlab.data._csv._clock import Stream, streams
 from harlab.data._csv._job import Job
 from harlab.data._csv._names import axes
 from harlab.data._csv._table import Table
-from harlab.data._windowing import MAX_GAP, Recording
+from harlab.data._windowing import MAX_GAP, Recording, interpolate
 
 
 @dataclass
@@ -145,13 +145,7 @@ def _at(clock: np.ndarray, piece: pd.DataFrame, sensor: str) -> np.ndarray:
         return np.full((len(clock), 3), np.nan)
     if np.array_equal(time, clock) and whole.mean() > 0.9:
         return values
-    time, values = time[whole], values[whole]
-    before = np.searchsorted(time, clock, side="right") - 1
-    after = np.searchsorted(time, clock, side="left")
-    padded = np.r_[-np.inf, time, np.inf]
-    heard = padded[after + 1] - padded[before + 1] <= MAX_GAP * 1e6
-    between = np.column_stack([np.interp(clock, time, channel) for channel in values.T])
-    return np.where(heard[:, None], between, np.nan)
+    return interpolate(clock, time[whole], values[whole], MAX_GAP * 1e6)
 
 
 def _sign(export: Export, table: Table, sensor: str, job: Job) -> int:

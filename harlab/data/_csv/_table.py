@@ -62,7 +62,14 @@ def read_table(file: File, job: Job) -> Table:
 
     cells = _cells_below(text, separator, line, len(header), [roles[r] for r in signals], name)
     first = roles[signals[0]]
-    cells = cells[(cells.notna().sum(axis=1) > 1) & (cells[first] != header[first])]
+    keep = cells.notna().sum(axis=1) > 1
+    if job.source_rate:  # then each row is a tick of the clock, even one that says NaN throughout
+        lines = pd.Series(text.split("\n"), range(1, text.count("\n") + 2)).reindex(cells.index)
+        spelt = lines.str.contains(separator, regex=False) & lines.str.contains(r"\w")
+        labels = [at for role, at in roles.items() if role in _names.LABELS]
+        silent = cells[[roles[role] for role in signals]].isna().all(axis=1)
+        keep |= spelt & silent & cells[labels].notna().all(axis=1) & keep.cummax()
+    cells = cells[keep & (cells[first] != header[first])]
     if len(cells) and _names.unit_named(str(cells[first].iloc[0])):  # a row of units
         units |= {role: _names.unit_named(str(cells[at].iloc[0])) for role, at in roles.items()}
         cells = cells.iloc[1:]
