@@ -113,3 +113,25 @@ def test_the_stream_explorer_shows_what_a_stream_gives(data, monkeypatch):
         assert f"Tent, class-sorted: {expected:.1%}," in title(explorer)
         assert json.loads(explorer.live.to_json())["layout"]["shapes"][0]["x1"] == 64
         monkeypatch.setattr(harlab.experiments._adapted, "progress", None)  # now from the cache
+
+
+def test_recordings_numbered_from_one_for_each_person_are_kept_apart():
+    X = np.random.default_rng(0).normal(size=(4, 3, 50))
+    meta = {"subject": [1, 1, 2, 2], "recording": 1, "start": [0, 50, 0, 50]}
+    data = harlab.Windows(X, ["sit"] * 4, meta, ["acc_x", "acc_y", "acc_z"], 50)
+    figure = views.neighbours(data, harlab.splits.hold_out(data, test=[1]))
+    assert "trained on 0%" in figure.layout.title.text
+    np.testing.assert_array_equal(
+        views.window_explorer(data).figure.data[0].y, data.X[:2, 0].ravel()
+    )
+
+
+@pytest.mark.parametrize(
+    "name", ["draws", "gains", "risk_coverage", "threshold_explorer", "transfer_explorer"]
+)
+def test_a_figure_of_several_results_says_how_to_name_them(name, data):
+    result = harlab.evaluate(
+        harlab.FeatureForest(n_estimators=2), data, harlab.splits.hold_out(data)
+    )
+    with pytest.raises(TypeError, match="results by name"):
+        getattr(views, name)(result)

@@ -13,7 +13,7 @@ from harlab.experiments import Result
 from harlab.experiments._open_set import closed_set, is_known
 from harlab.models._abstainer import UNKNOWN
 from harlab.views._explorer import Explorer, dropdown, slider
-from harlab.views._scores import categories, level
+from harlab.views._scores import categories, level, named
 from harlab.views._signals import line
 from harlab.views._style import BLUE, GREY, INK, ORANGE, PALETTE, axis, caption, figure
 
@@ -72,7 +72,7 @@ def threshold_explorer(results: Mapping[str, Result]) -> Explorer:
     >>> list(threshold_explorer({"max-softmax": refusing}).controls)
     ['score', 'position']
     """
-    scores = {name: _Score(result) for name, result in results.items()}
+    scores = {name: _Score(result) for name, result in named(results).items()}
 
     def draw(score: str, position: int) -> go.Figure:
         s = scores[score]
@@ -133,7 +133,7 @@ def risk_coverage(results: Mapping[str, Result]) -> go.Figure:
     """
     traces, areas = [], {}
     styles = zip(cycle(PALETTE), cycle(["solid", "dash", "dot"]))
-    for (name, result), (colour, dash) in zip(results.items(), styles, strict=False):
+    for (name, result), (colour, dash) in zip(named(results).items(), styles, strict=False):
         table = result.predictions
         right = table["y_true"] == table.get("y_closed", table["y_pred"])
         curve = 100 * metrics.risk_coverage(table["confidence"], right)
@@ -169,7 +169,7 @@ def refusals(result: Result, by: str = "subject") -> go.Figure:
         [{"type": "bar", "x": shares.index.astype(str), "y": shares, "marker": {"color": BLUE}}],
         f"{overall:.0f}% of known windows are refused. For {by} {shares.idxmax()} it is "
         f"{shares.max():.0f}%.",
-        "Every one of these windows shows an activity that the model was trained on.",
+        "The model was trained on every one of these activities. The dashed line is the average.",
         shapes=[level(overall)],
         xaxis=categories(f"{by.capitalize()}, most refused first", shares.index.astype(str)),
         yaxis=axis("Known windows refused (%)"),

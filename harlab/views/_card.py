@@ -58,8 +58,13 @@ def card(benchmark: Benchmark) -> Card:
     >>> split = {"kind": "fixed", "test": [1], "val": [2]}
     >>> protocol = harlab.Protocol(shift="subject", split=split, metrics=["accuracy"],
     ...                            adaptation="none", model="FeatureForest")
-    >>> card(protocol.run(harlab.load("watch")))
+    >>> (page := card(protocol.run(harlab.load("watch"))))
     # Benchmark card: benchmark ...
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     page.save(folder)
+    ...     harlab.verify(folder).ok
+    True
     """
     if not isinstance(benchmark, Benchmark):
         raise TypeError(f"card takes what Protocol.run returns, not a {type(benchmark).__name__}.")

@@ -15,7 +15,7 @@ from harlab.experiments._result import _column
 from harlab.experiments._trace import Trace
 from harlab.shifts import simulate_device
 from harlab.views._explorer import Explorer, dropdown, slider
-from harlab.views._scores import confusion_trace, grid_trace
+from harlab.views._scores import confusion_trace, grid_trace, named
 from harlab.views._signals import three_axes, typical
 from harlab.views._style import BLUE, GREY, RED, axis, caption, figure
 
@@ -30,7 +30,7 @@ def transfer_explorer(results: Mapping[str, Result], by: str = "device") -> Expl
     >>> transfer_explorer({"both": result}, by="position").figure.layout.title.text
     '<b>Trained on both, tested on ... wrist: macro-F1 ...'
     """
-    tables = {name: closed_set(result.predictions) for name, result in results.items()}
+    tables = {name: closed_set(result.predictions) for name, result in named(results).items()}
     scores = pd.DataFrame({name: 100 * r.by(by)["macro_f1"] for name, r in results.items()}).T
     scores = scores.rename(index=str, columns=str)
     labels = sorted({*pd.concat(tables.values())[["y_true", "y_pred"]].to_numpy().ravel()})

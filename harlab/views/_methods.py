@@ -13,8 +13,20 @@ from harlab import metrics
 from harlab._validate import same_length
 from harlab.experiments import Result
 from harlab.views._explorer import Explorer, dropdown, slider
-from harlab.views._scores import grid_trace
-from harlab.views._style import BLUE, GREY, INK, PALETTE, RED, SYMBOLS, axis, caption, figure
+from harlab.views._scores import grid_trace, named
+from harlab.views._style import (
+    ABOVE,
+    BLUE,
+    GREY,
+    INK,
+    PALETTE,
+    RED,
+    SYMBOLS,
+    axis,
+    caption,
+    figure,
+    wrapped,
+)
 
 
 def gains(results: Mapping[str, Result], by: str = "subject") -> go.Figure:
@@ -23,7 +35,7 @@ def gains(results: Mapping[str, Result], by: str = "subject") -> go.Figure:
     >>> gains({"first": result, "second": result}).layout.title.text
     '<b>No interval excludes zero: ...'
     """
-    people = {name: 100 * r.by("subject")["accuracy"] for name, r in results.items()}
+    people = {name: 100 * r.by("subject")["accuracy"] for name, r in named(results).items()}
     base, *others = names = list(people)
     if not others:
         raise ValueError("A comparison needs two or more results, with the baseline first.")
@@ -62,10 +74,10 @@ def gains(results: Mapping[str, Result], by: str = "subject") -> go.Figure:
         f"Left: the mean gain over {paired['n'].iloc[0]} test subjects, with its 95% interval.",
         height=200 + 40 * len(names),
         shapes=[{"type": "line", **zero}],
-        legend={"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"},
+        legend=ABOVE,
         xaxis=axis(f"Gain over {base} (points)", domain=[0, 0.46]),
         xaxis2=axis("Accuracy (%)", domain=[0.54, 1], anchor="y"),
-        yaxis=axis(None, autorange="reversed"),
+        yaxis=axis(None, range=[len(names) - 0.5, -0.5]),
     )
 
 
@@ -78,7 +90,7 @@ def mixture_explorer(results: Mapping[str, Result], by: str) -> Explorer:
     >>> mixture_explorer({"forest": result}, "position").controls["share"].value
     50
     """
-    tables = {name: result.by(by) for name, result in results.items()}
+    tables = {name: result.by(by) for name, result in named(results).items()}
     scores = pd.DataFrame({name: 100 * table["accuracy"] for name, table in tables.items()})
     sizes = next(iter(tables.values()))["n"]
     if len(sizes) < 2:
@@ -138,7 +150,8 @@ def latent_domains(domains: Any, known: pd.DataFrame) -> go.Figure:
         plain = {"type": "category", "showgrid": False}
         span = [left, (i + 1) / known.shape[1]]
         layout[f"xaxis{n}"] = axis("Latent domain", domain=span, anchor=f"y{n}", **plain)
-        layout[f"yaxis{n}"] = axis(None, autorange="reversed", anchor=f"x{n}", dtick=1, **plain)
+        layout[f"yaxis{n}"] = axis(None, autorange="reversed", anchor=f"x{n}", **plain)
+        layout[f"yaxis{n}"] |= wrapped(table.index)
     return figure(
         traces,
         f"The latent domains follow {max(agreement, key=agreement.__getitem__)} most closely",

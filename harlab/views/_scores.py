@@ -13,7 +13,26 @@ from harlab._validate import as_labels
 from harlab.experiments import Result
 from harlab.experiments._open_set import closed_set
 from harlab.experiments._result import _column
-from harlab.views._style import GREY, INK, PALETTE, SHADES, SKY, SYMBOLS, axis, figure
+from harlab.views._style import (
+    ABOVE,
+    GREY,
+    INK,
+    PALETTE,
+    SHADES,
+    SKY,
+    SYMBOLS,
+    axis,
+    figure,
+    wrapped,
+)
+
+
+def named(results: Mapping[str, Result]) -> Mapping[str, Result]:
+    if not hasattr(results, "items") or not len(results):
+        raise TypeError(
+            'This figure takes results by name, as in {"CNN": result, "forest": other}.'
+        )
+    return results
 
 
 def draws(results: Mapping[str, Result], *, title: str = "Accuracy, run by run") -> go.Figure:
@@ -23,7 +42,7 @@ def draws(results: Mapping[str, Result], *, title: str = "Accuracy, run by run")
     1
     """
     traces, labels = [], []
-    for row, ((name, result), colour) in enumerate(zip(results.items(), cycle(PALETTE))):
+    for row, ((name, result), colour) in enumerate(zip(named(results).items(), cycle(PALETTE))):
         runs = result.runs()
         scores = 100 * runs["accuracy"]
         jitter = np.linspace(-0.18, 0.18, len(runs)) if len(runs) > 1 else np.zeros(1)
@@ -73,7 +92,7 @@ def per_group(
             f"{lowest.min():.0f}%."
         )
     else:
-        scores = {name: 100 * result.by(by)["accuracy"] for name, result in results.items()}
+        scores = {name: 100 * result.by(by)["accuracy"] for name, result in named(results).items()}
         lowest = pd.DataFrame(scores).min(axis=1)
 
     order = lowest.sort_values(kind="stable").index.astype(str)
@@ -83,22 +102,26 @@ def per_group(
         "y": both.assign(gap=np.nan).to_numpy().ravel(),
         "line": {"color": GREY},
     }
+    crowded = len(scores) > 2  # then equal scores would hide each other, so set them side by side
     traces: list[dict[str, Any]] = [
-        {"mode": "lines", "showlegend": False, "hoverinfo": "skip", **stems}
+        {"mode": "lines", "showlegend": False, "hoverinfo": "skip", "visible": not crowded, **stems}
     ]
     for (name, values), colour, symbol in zip(scores.items(), cycle(PALETTE), cycle(SYMBOLS)):
         marker = {"color": colour, "symbol": symbol, "size": 9, "opacity": 0.85}
         dots = {"x": values.index.astype(str), "y": values.to_numpy(), "marker": marker}
-        traces.append({"mode": "markers", "name": name, **dots})
+        traces.append({"mode": "markers", "name": name, "offsetgroup": name, **dots})
+    ticks = "boundaries" if crowded else "labels"
     return figure(
         traces,
         title or f"Accuracy by {by}",
         note,
         shapes=shapes,
         showlegend=len(scores) > 1,
-        legend={"x": 1, "y": 0.02, "xanchor": "right", "yanchor": "bottom"},
-        xaxis=categories(f"{by.capitalize()}, worst first", order),
-        yaxis=axis("Accuracy (%)"),
+        scattermode="group" if crowded else "overlay",
+        scattergap=0.35,
+        legend=ABOVE,
+        xaxis=categories(f"{by.capitalize()}, worst first", order, tickson=ticks),
+        yaxis=axis("Accuracy (%)", range=[both["min"].min() - 4, 104] if crowded else None),
     )
 
 
@@ -149,12 +172,13 @@ def confusion(y_true: Any, y_pred: Any, *, title: str | None = None) -> go.Figur
     """
     accuracy, error = metrics.accuracy(y_true, y_pred), commonest_error(y_true, y_pred)
     finding = f"The commonest error: {error[0]} is called {error[1]}" if error else "No errors"
+    labels = np.union1d(y_true, y_pred).tolist()
     return figure(
-        [confusion_trace(y_true, y_pred, np.union1d(y_true, y_pred).tolist())],
+        [confusion_trace(y_true, y_pred, labels)],
         title or finding,
         f"Each row is one true activity, in percent of its windows. Accuracy: {accuracy:.1%}.",
         height=440,
-        xaxis=axis("Predicted activity", showgrid=False),
+        xaxis=axis("Predicted activity", type="category", showgrid=False, **wrapped(labels)),
         yaxis=axis("True activity", autorange="reversed", showgrid=False),
     )
 

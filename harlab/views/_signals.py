@@ -54,8 +54,9 @@ def stream(data: Windows, rows: np.ndarray) -> np.ndarray:
     if not {"recording", "start"} <= set(data.meta):
         return data.X[rows[0]]
     length = data.X.shape[2]
-    meta = data.meta.iloc[rows].sort_values(["recording", "start"])
-    breaks = (meta["recording"] != meta["recording"].shift()) | (meta["start"].diff() > length)
+    meta = data.meta.iloc[rows].sort_values(["subject", "recording", "start"])
+    whose = meta[["subject", "recording"]]  # recordings may be numbered from 1 for each person
+    breaks = (whose != whose.shift()).any(axis=1) | (meta["start"].diff() > length)
     stretch = breaks.cumsum()
     starts = meta.loc[stretch == stretch.mode()[0], "start"]
     signal = np.empty((len(data.channels), np.ptp(starts.to_numpy()) + length))
@@ -80,7 +81,7 @@ def signal_explorer(data: Windows) -> Explorer:
         return figure(
             traces,
             f"Subject {subject}: {activity}",
-            f"A stretch of one recording. This person has {len(rows)} windows of this activity.",
+            "A stretch of one recording." if len(rows) else "This person did not record that.",
             height=460,
             xaxis=axis("Time (s)", anchor="y2"),
             yaxis=axis("Acceleration (g)", domain=[0.54, 1], range=limits["acc"]),
@@ -153,7 +154,8 @@ def neighbours(data: Windows, split: Any) -> go.Figure:
     <b>The model has trained on 0% of this test window's samples...
     """
     train, test = split_of(data, split)
-    recording, start, length = column(data, "recording"), column(data, "start"), data.X.shape[2]
+    whose = pd.MultiIndex.from_arrays([column(data, "subject"), column(data, "recording")])
+    recording, start, length = whose.factorize()[0], column(data, "start"), data.X.shape[2]
     leaked = test[audit_arrays(data.X[train], data.X[test]).leaked]
     candidates = leaked if len(leaked) else test
 

@@ -1,6 +1,8 @@
 """One look for every figure. Each is a white card, so it reads in a dark theme as in a light."""
 
 import zlib
+from collections.abc import Iterable
+from textwrap import wrap
 from typing import Any
 
 import plotly.graph_objects as go
@@ -11,12 +13,13 @@ SKY, PURPLE, INK, GREY = "#56B4E9", "#CC79A7", "#222222", "#B8BEC6"
 PALETTE = (BLUE, ORANGE, GREEN, PURPLE, RED, SKY, INK)
 SYMBOLS = ("circle", "diamond", "square", "triangle-up", "cross", "x", "star")
 SHADES = [[0, "#FFFFFF"], [1, SKY]]  # light enough for dark figures in every cell
+ABOVE = {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"}  # a legend
 
 _ACTIVITY_COLOURS = {
     name: colour
     for names in (
         ("walking", "upstairs", "downstairs", "sitting", "standing", "laying"),
-        ("walking", "standing up", "turning", "sitting", "sitting down"),
+        ("walking", "standing up", "turning", "seated", "sitting down"),
         (
             "pendulum",
             "abduction",
@@ -38,6 +41,11 @@ _TEMPLATE = {
         "font": {"color": INK, "size": 13},
         "colorway": PALETTE,
         "hovermode": "closest",
+        # A redraw makes plotly guess each axis's type again. Subject "10" must stay a name, or
+        # bars that were worst first fall into the order of their numbers.
+        "autotypenumbers": "strict",
+        # The full toolbar covers the end of a long title. Dragging still zooms.
+        "modebar": {"remove": ["zoom", "pan", "select", "lasso", "zoomin", "zoomout", "autoscale"]},
         "xaxis": _AXIS,
         "yaxis": _AXIS,
     }
@@ -56,6 +64,13 @@ def channel_label(channel: str) -> str:
 
 def axis(title: str | None, **options: Any) -> dict[str, Any]:
     return {"title": {"text": title}, **options}
+
+
+def wrapped(labels: Iterable[Any]) -> dict[str, Any]:
+    """Ticks for a category axis, with long names on two lines."""
+    names = [str(label) for label in labels]
+    lines = ["<br>".join(wrap(name, 12, break_long_words=False)) for name in names]
+    return {"tickvals": names, "ticktext": lines}
 
 
 def caption(text: str, x: float, y: float) -> dict[str, Any]:

@@ -90,6 +90,7 @@ def lottery_explorer(result: Result) -> Explorer:
         headline, possible = hits[picked].sum() / sizes[picked].sum(), headlines[:, len(chosen) - 1]
         heights = 100 * np.histogram(possible, edges)[0] / len(possible)
         low, high = np.percentile(possible, [2.5, 97.5])
+        whom = f"these {len(chosen)} test subjects" if len(chosen) > 1 else "this test subject"
         right = {"xaxis": "x2", "yaxis": "y2", "hoverinfo": "skip"}
         spread = {"x": (edges[1:] + edges[:-1]) / 2, "y": heights, "marker": {"color": GREY}}
         yours = {"x": [headline] * 2, "y": [0, heights.max()], "line": {"color": BLUE, "width": 3}}
@@ -99,13 +100,15 @@ def lottery_explorer(result: Result) -> Explorer:
                 {"type": "bar", **spread, **right},
                 {"type": "scatter", "mode": "lines", **yours, **right},
             ],
-            f"With these {len(chosen)} test subjects you would report {headline:.1f}%",
+            f"With {whom} you would report {headline:.1f}%",
             f"95% of random draws of {len(chosen)} give {low:.1f}% to {high:.1f}%. "
             "Click a bar to add or remove that person.",
             showlegend=False,
             bargap=0.1,
             shapes=[level(headline)],
-            xaxis=categories("Subject (blue: tested)", scores["label"], domain=[0, 0.64]),
+            xaxis=categories(
+                "Subject (blue: tested)", scores["label"], domain=[0, 0.64], tickfont={"size": 11}
+            ),
             yaxis=axis("Accuracy (%)", range=[0, 101]),
             xaxis2=axis("Headline accuracy (%)", domain=[0.73, 1], range=[edges[0], edges[-1]]),
             yaxis2=axis("Share of draws (%)", anchor="x2"),
