@@ -87,11 +87,13 @@ def main() -> None:
     }
     if absent and not options.stand_in:
         sys.exit(f"First run: harlab data get {' '.join(sorted(absent))}. Or pass --stand-in.")
-    with tempfile.TemporaryDirectory() as source:
-        gather(Path(source))
-        sphinx = [sys.executable, "-m", "sphinx", "-q", "-W", "-d", f"{source}/_doctrees"]
-        if subprocess.call([*sphinx, source, options.output]):
+    with tempfile.TemporaryDirectory() as work:  # myst-nb writes a folder beside Sphinx's output
+        source, built = Path(work, "source"), Path(work, "html")
+        gather(source)
+        sphinx = [sys.executable, "-m", "sphinx", "-q", "-W", "-d", f"{work}/doctrees"]
+        if subprocess.call([*sphinx, source, built]):
             sys.exit("Sphinx found the problems above.")
+        shutil.copytree(built, options.output, dirs_exist_ok=True)
     print(f"Open {options.output / 'index.html'}")
 
 

@@ -80,4 +80,4 @@ def _make_still(output: NotebookNode) -> bool:
             {"text/html": data["text/html"].replace("You made no guess.", "")}
         )
         return bool(data["text/html"]) and "Fits from the cache" not in data["text/html"]
-    return True
+    return data != {"text/plain": ""}  # what a progress bar leaves behind

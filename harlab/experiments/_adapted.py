@@ -52,4 +52,5 @@ def outcomes(model: Any, data: Windows, streams: list[Stream]) -> np.ndarray:
             bar.update()
     if key:
         _cache.write(key, {"correct": correct})
+        _cache.prune()
     return correct

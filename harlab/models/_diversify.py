@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize, one_hot
 
 from harlab._validate import number, whole_number
-from harlab.models._classifiers import CNNClassifier
+from harlab.models._classifiers import CHUNK, CNNClassifier
 from harlab.models._network import CNN, FEATURES, entropy
 from harlab.models._training import Descent, Examples, batches
 
@@ -100,7 +100,7 @@ class _Rounds:
         """Pass whole windows through the convolutions and further layers, changing nothing."""
         layers = nn.Sequential(*then).eval()
         self.network.eval()
-        windows = (self.examples.X[part].to(self.examples.device) for part in rows.split(512))
+        windows = (self.examples.X[part].to(self.examples.device) for part in rows.split(CHUNK))
         chunks = [layers(self.network.features(X)) for X in windows]
         layers.train(), self.network.train()
         return torch.cat(chunks)

@@ -2,6 +2,7 @@
 
 import json
 import os
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,9 @@ class Benchmark:
 
     def __repr__(self) -> str:
         return f"<Benchmark {self.manifest['protocol']['name']!r}. {headline(self.manifest)}>"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{escape(headline(self.manifest))}</p>"
 
 
 def refuse_to_replace(folder: Path, text: str) -> None:

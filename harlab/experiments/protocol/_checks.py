@@ -102,8 +102,9 @@ def cards(manifest: Any, files: list[Path]) -> Iterator[str]:
             yield f"{file.name} shows {listing(invented)}, which is not in the manifest."
 
 
-def windows(manifest: Any, terms: Terms, result: Result, data: Windows) -> Iterator[str]:
-    here, there = _manifest.describe(data), manifest["data"]
+def windows(manifest: Any, terms: Terms, result: Result, data: Windows, here: Any) -> Iterator[str]:
+    """`here` describes `data`, as the manifest describes the benchmark's."""
+    there = manifest["data"]
     unlike = [
         key for key in ("windows", "channels", "window", "step", "rate") if here[key] != there[key]
     ]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,9 @@ class Verification:
             lines.append(f"Differs: {more} more things.")
         lines += [f"Checked: {text}" for text in self.checked]
         return "\n".join(lines + [f"Not checked: {text}" for text in self.unchecked])
+
+    def _repr_html_(self) -> str:  # JupyterLab breaks plain text in the middle of a word
+        return f'<div style="white-space:pre-wrap">{escape(repr(self))}</div>'
 
     def _add(self, holds: str, differences: Iterable[str]) -> None:
         found = list(differences)
@@ -146,11 +150,12 @@ def _find_data(manifest: Any, terms: Terms, given: Any, report: Verification) ->
 def _check_data(
     manifest: Any, terms: Terms, result: Result, data: Windows, report: Verification
 ) -> None:
-    exact = _manifest.describe(data)["digest"] == manifest["data"]["digest"]
+    here = _manifest.describe(data)
+    exact = here["digest"] == manifest["data"]["digest"]
     how = "exactly" if exact else f"to within rounding ({_checks.ROUNDING:g})"
     report._add(
         f"All {len(data):,} windows of {data.name} are those that were used, {how}.",
-        _checks.windows(manifest, terms, result, data),
+        _checks.windows(manifest, terms, result, data, here),
     )
     if len(data) == manifest["data"]["windows"] and {*terms.columns} <= {*data.meta, "activity"}:
         leaks = f"finds only the declared leaks ({', '.join(terms.leaks)})"
