@@ -1,5 +1,8 @@
 """Each check accepts its solution, and tells known wrong answers what is wrong."""
 
+import ast
+import math
+import re
 import sys
 
 import numpy as np
@@ -9,7 +12,7 @@ import pytest
 import harlab
 from harlab.course import _lab, _notebooks
 from harlab.course._assignment import assignment
-from harlab.course._exercise import Answer
+from harlab.course._exercise import Answer, Computation, same
 from harlab.course._lesson import all_lessons
 from harlab.course._prompts import question_box
 
@@ -61,6 +64,51 @@ def test_nonsense_gets_feedback_and_never_a_traceback(lesson, exercise):
     for answer in values + functions:
         verdict = exercise.check(answer)
         assert verdict.status == "wrong" and verdict.message and "Traceback" not in verdict.message
+
+
+@pytest.mark.parametrize(
+    ("lesson", "exercise"),
+    [
+        pytest.param(lesson, e, id=e.id)
+        for lesson in LESSONS
+        for e in lesson.exercises
+        if isinstance(e, Computation) and e.id != "mirror_wrist"  # whose example is its answer
+    ],
+)
+def test_an_unknown_mistake_gets_an_example_that_runs_and_is_true(lesson, exercise):
+    message = exercise.check(lambda *_: -7).message
+    code, should = re.search(r"`(.*)` should give `(.*)`, and yours gives `-7`", message).groups()
+    got = eval(code, {"np": np, exercise.id: answer_in(lesson, "solved", exercise.id)})
+    assert same(got, ast.literal_eval(should), 0.02 if "bootstrap" in code else 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("answer", "says"),
+    [
+        (lambda a: (a.std(ddof=1), a.mean()), "give `(0.8, 0.1)`, and yours gives `(0.1, 0.8)`"),
+        (lambda a: (0.8, 0.1), "not for every input"),
+        (lambda a: (0, 1 // int(a[0] != 0.7)), "Run that in a new cell"),
+        (lambda a: np.zeros(500), "yours gives an array of shape (500,)"),
+        (lambda a: a > 0 and a < 1, "Join masks"),
+        (lambda a: a > 0 & a < 1, "use brackets"),
+        (lambda a: a ^ 2, "written `**`"),
+        (lambda a: a - np.zeros(2), "keepdims"),
+        (lambda a: np.array([a, a[1:]]), "cut short"),
+        (lambda a: np.stack([a, a[1:]]), "cut short"),
+        (lambda a: math.exp(a), "use NumPy"),
+        (lambda a: np.mean({1: 2}.values()), "`list(...)`"),
+        (lambda a: a[len(a)], "at n - 1"),
+        (lambda a: a.copy().sort()[0], "work in place"),
+    ],
+)
+def test_feedback_on_a_slip_that_no_lesson_lists(answer, says):
+    assert says in harlab.Lab("02").check("mean_and_spread", answer).message
+
+
+def test_a_count_must_be_whole():
+    lab = harlab.Lab("01")
+    assert "whole number" in lab.check("windows_in_a_minute", 45.875).message
+    assert lab.check("windows_in_a_minute", 45.0)
 
 
 def test_other_styles_of_a_right_answer_pass():
@@ -121,6 +169,14 @@ def test_a_guess_is_shown_beside_the_result_and_then_locked(shown):
     assert slider.disabled
     lab.reveal("ranking", "no")
     assert "no guess" in shown[-1].data
+
+
+def test_a_headline_given_as_a_share_is_queried(watch, monkeypatch):
+    outputs = []
+    monkeypatch.setattr(_lab, "display", lambda bundle, raw: outputs.append(bundle["text/html"]))
+    for number in (0.92, 92):
+        harlab.Lab("02").report(number, watch)
+    assert ["multiply by 100" in output for output in outputs] == [True, False]
 
 
 def test_each_quiz_option_gets_its_feedback():

@@ -17,6 +17,8 @@ from nbformat.v4 import new_output
 
 from harlab.course._lesson import all_lessons
 from harlab.course.grading import _batch, _submissions
+from harlab.course.grading._notebook import Cell
+from harlab.course.grading._program import Program
 
 
 @pytest.fixture(scope="module")
@@ -247,3 +249,81 @@ def test_the_gradescope_bundle_asks_for_everything_that_it_imports():
     imported = set(re.findall(r"^(?:from|import) (\w+)", source, flags=re.M))
     asked = needs.replace("scikit-learn", "sklearn").replace("-", "_").split()
     assert imported - {*asked, "harlab"} - sys.stdlib_module_names == set()
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["rate = 50", "one_second = rate", "ANSWER = one_second + rate"],
+        ["hz = 50", "one_second = hz", "ANSWER = one_second + hz"],
+        ["n = 50", "n = n * 2", "ANSWER = n"],
+        ["ANSWER = 50", "ANSWER *= 2"],
+        ["i = 1 / 0", "ANSWER = 0\nfor i in [40, 60]:\n    ANSWER += i"],
+        ["n = 50", "n = sum(n for _ in 'ab')", "ANSWER = n"],
+        ["n = []", "n.append(100)", "ANSWER = n[0]"],
+        ["n = 93", "first = n", "n = 7", "z = first", "ANSWER = z + n\nn = 0"],
+        ["ANSWER = one_second + rate", "one_second = rate", "rate = 50"],
+        ["def f():\n    return k\nk = 100", "ANSWER = f()"],
+        [
+            "def f(n):\n    return n and g(n)",
+            "def g(n):\n    return 50 + f(n - 1)",
+            "ANSWER = f(2)",
+        ],
+    ],
+)
+def test_an_answer_may_be_built_over_several_cells(cells):
+    program, namespace = Program([Cell("code", source) for source in cells]), {}
+    (statements,) = program.attempts("ANSWER")
+    exec("\n".join(statements), namespace)
+    assert namespace["ANSWER"] == 100
+
+
+def test_a_zipped_folder_is_a_class_unless_it_holds_one_students_labs(tmp_path, blank):
+    def students(*names):
+        archive = as_zip(tmp_path, {f"class/{name}.ipynb": blank for name in names})
+        return [student.name for student in _submissions.collect(archive)]
+
+    assert students("ann", "bob") == ["ann", "bob"]
+    assert students("01_meet", "02_random") == ["class"]
+
+
+def test_an_answer_that_looks_like_a_header_does_not_stop_a_regrade(tmp_path, out, blank):
+    work = edited(blank, explain_the_gap="Who is tested is the\nkey; the rest is noise")
+    for _ in range(2):
+        output = harlab_command("grade", hand_in(tmp_path / "in", {"a/a.ipynb": work}), "-o", out)
+        assert "1 written answers have no mark" in output
+
+
+def test_the_instructor_hears_of_absent_late_and_wrong_work(tmp_path, out, blank):
+    rows = "".join(f'"Name, {n}",{n},s{n},login{n},HAR\n' for n in range(1, 6))
+    listed = f"Student,ID,SIS User ID,SIS Login ID,Section\n{rows}".encode()
+    course = ["--course", hand_in(tmp_path / "course", {"students.csv": listed})]
+    own = released(tmp_path / "marks", "--marks", *course)
+    assert "up to 8 points: `leaked_share` 1" in own["1"].cells[0].source
+    files = {
+        "1/a.ipynb": edited(
+            own["1"],
+            mean_and_spread="def mean_and_spread(a):\n    return splits.hold_out(a)",
+            split_for_the_clinic="split_for_the_clinic = b",
+        ),
+        "name2_LATE_2_77_a.ipynb": own["2"],
+        "3/a.ipynb": blank,
+        "4/a.ipynb": released(tmp_path / "other", lab="01"),
+    }
+    output = harlab_command("grade", hand_in(tmp_path / "in", files), "-o", out, *course)
+    assert {name: row["notes"] for name, row in grades(out).items()} == {
+        "1": "",
+        "name2": "Canvas marks it as late.",
+        "3": "This is the practice copy, not the one released for marks.",
+        "4": "This is lab 01, and most handed in lab 02.",
+    }
+    assert "Nothing from: 5." in output and "Nothing from: 5." in (out / "summary.html").read_text()
+    assert list(sheet(out / "canvas.csv")[1].values())[:5] == [
+        "Name, 1",
+        "1",
+        "s1",
+        "login1",
+        "HAR",
+    ]
+    feedback = (out / "feedback" / "1.html").read_text()
+    assert "relies on harlab" in feedback and "put it in quotes" in feedback

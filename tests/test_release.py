@@ -19,6 +19,7 @@ import harlab
 from harlab.course import _lab
 from harlab.course._assignment import assignments
 from harlab.course._course import Course, open_course
+from harlab.course._exercise import Variant
 from harlab.course._lesson import all_lessons
 
 EXAMPLE = ROOT / "docs" / "example-course"
@@ -68,6 +69,8 @@ def test_a_neighbours_numbers_do_not_pass(id):
     lab = assignments(Course(seed="any", for_marks=[id]))[id]
     variants = [lab.variant(str(n)) for n in range(30)]
     assert all(variant.exercise(id).check(tuple(variant.right)) for variant in variants)
+    student = harlab.Lab(id, marks=True)
+    assert {student.check(lab.lesson.personal.id, v.right).status for v in variants} == {"recorded"}
     assert not any(a.exercise(id).check(b.right) for a, b in itertools.permutations(variants, 2))
 
 
@@ -98,6 +101,27 @@ def test_checks_for_marks_do_not_tell_which_option_is_right(shown):
     ]
     lab.solution("subject_split")
     assert "no solutions" in shown[-1]
+
+
+def test_slips_in_a_personal_exercise_are_named(shown):
+    lab = harlab.Lab("03", marks=True)
+    assert "not percentages" in lab.check("my_lottery", [61.2, 88.0]).message
+    assert "list of 2 numbers" in lab.check("my_lottery", [0.6]).message
+    lab.hint("my_lottery")
+    assert "has no hints" in shown[-1]
+    marked = Variant("", {}, [0.6123, 0.8845]).exercise("mine")
+    for answer, says in [
+        ([61.23, 88.45], "asks for shares"),
+        ([0.61, 0.88], "four decimals"),
+        ([0.6123, 0.7], "1 matches"),
+        (0.6123, "should be 2 numbers"),
+    ]:
+        assert says in marked.check(answer).message
+
+
+def test_solutions_written_over_a_handout_come_with_a_warning(tmp_path):
+    outputs = [harlab_command("release", "-o", tmp_path, *o) for o in ([], *2 * [["--solutions"]])]
+    assert ["do not hand out" in output for output in outputs] == [False, True, False]
 
 
 def test_the_check_warns_of_an_answer_that_leans_on_harlab():

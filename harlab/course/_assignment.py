@@ -43,6 +43,11 @@ class Assignment:
         """Tells one release for marks from another, without giving away the seed."""
         return f"{derive(self.seed, 'key'):08x}" if self.seed else None
 
+    @property
+    def worth(self) -> str:
+        each = ", ".join(f"`{id}` {points:g}" for id, points in self.points.items())
+        return f"up to {sum(self.points.values()):g} points: {each}"
+
     def variant(self, student: str) -> Variant:
         personal = self.lesson.personal
         # Unlike its newer generators, NumPy promises that RandomState never changes its numbers.

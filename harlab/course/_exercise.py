@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from harlab.course._html import box
+from harlab.course._wording import as_call, describe, quote, raised
 
 Function = Callable[..., Any]
 Status = Literal["correct", "not attempted", "wrong", "recorded"]
@@ -98,6 +99,8 @@ class Answer(Exercise):
                 raise Wrong(f"Give one letter in quotes, from `'a'` to `'{letters[-1]}'`.")
         elif not isinstance(answer, int | float | np.number):
             raise Wrong("Give one number, without quotes.")
+        elif isinstance(answer, float) and isinstance(self.right, int) and answer % 1:
+            raise Wrong("This is a count, so it must be a whole number.")
         return answer
 
     def judge(self, answer: Any, rng: np.random.Generator) -> None:
@@ -114,6 +117,9 @@ class Computation(Exercise):
     cases: Callable[[np.random.Generator], Iterable[tuple[Any, ...]]]
     right: Function
     returns: str  # completes "It should return ..."
+    #: Arguments small enough to work out by hand, with lists for arrays. They are shown, with the
+    #: right output and the student's, when no known mistake fits.
+    example: tuple[Any, ...] = ()
     tolerance: float = 1e-4
 
     def judge(self, answer: Any, rng: np.random.Generator) -> None:
@@ -130,13 +136,26 @@ class Computation(Exercise):
         for feedback, mistake in self.mistakes.items():
             if agrees_with(mistake):
                 raise Wrong(feedback)
+        problem = "The result has the right form, but wrong values."
         for output, case in zip(outputs, cases, strict=True):
             if not same(output, self.right(*case), np.inf):
-                raise Wrong(f"It returned {describe(output)}. It should return {self.returns}.")
-        raise Wrong(
-            "The result has the right form, but wrong values. Try it on an input small enough "
-            "to work out by hand, or take a hint."
-        )
+                problem = f"It returned {describe(output)}. It should return {self.returns}."
+                break
+        raise Wrong(f"{problem}\n{self._on_the_example(answer)}")
+
+    def _on_the_example(self, answer: Any) -> str:
+        if not self.example:
+            return "Try a hint."
+        case = [np.array(a) if isinstance(a, list) else a for a in self.example]
+        code, expected = as_call(self.id, case), self.right(*case)
+        should = f"For example, {code} should give {quote(expected)}"
+        try:
+            output = call(answer, *case)
+        except Wrong:
+            return f"{should}. Run that in a new cell."
+        if same(output, expected, self.tolerance):
+            return f"It is right for {code}, but not for every input. Try a hint."
+        return f"{should}, and yours gives {quote(output)}."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -182,8 +201,19 @@ class Variant:
 
     def exercise(self, id: str) -> Exercise:
         def test(answer: Any, rng: np.random.Generator) -> None:
-            if not same(answer, self.right, 1e-3):
-                raise Wrong("That is not the answer for the numbers that were drawn for you.")
+            right = np.array(self.right)
+            if same(answer, right, 1e-3):
+                return
+            if not same(answer, right, np.inf):
+                raise Wrong(f"It is {describe(answer)}. It should be {len(right)} numbers.")
+            if same(answer, 100 * right, 0.1):
+                raise Wrong("Those are the right percentages. The question asks for shares.")
+            if same(answer, right, 0.006):
+                raise Wrong("That is close. Did you round to fewer than four decimals?")
+            hits = np.isclose(np.asarray(answer, dtype=float), right, 0, 1e-3).sum()
+            raise Wrong(
+                f"Of the {len(right)} numbers, {hits} match{'es' * (int(hits) == 1)} the answer."
+            )
 
         return Asserted(id=id, tests=[test])
 
@@ -197,6 +227,15 @@ class Personal:
 
     id: str
     draw: Callable[[np.random.RandomState], Variant]
+    shares: bool = False  # whether every number of the answer is from 0 to 1
+
+    def read(self, answer: Any) -> None:
+        """Raise `Wrong` unless the answer has the right form, which all variants have in common."""
+        some = self.draw(np.random.RandomState(0)).right
+        if not same(answer, some, np.inf):
+            raise Wrong(f"Give a list of {len(some)} numbers, in the order of the question.")
+        if self.shares and not same(answer, [0.5] * len(some), 0.5):
+            raise Wrong("Give shares from 0 to 1, not percentages.")
 
 
 def call(function: Any, /, *arguments: Any, **options: Any) -> Any:
@@ -210,7 +249,9 @@ def call(function: Any, /, *arguments: Any, **options: Any) -> Any:
     except Wrong:  # from a function that runs in the grader's sandbox
         raise
     except NotImplementedError:
-        raise _NotAttempted("Replace the `raise` line with your code, and run that cell.") from None
+        raise _NotAttempted(
+            "Delete the `raise` line, write your code, and run that cell."
+        ) from None
     except (Exception, SystemExit) as error:
         raise Wrong(_explain(error, function)) from None
     if output is None or output is ...:
@@ -224,8 +265,7 @@ def call(function: Any, /, *arguments: Any, **options: Any) -> Any:
 def _explain(error: BaseException, function: Function) -> str:
     own_file = function.__code__.co_filename if inspect.isfunction(function) else None
     lines = [f.line for f in traceback.extract_tb(error.__traceback__) if f.filename == own_file]
-    where = f" at `{lines[-1]}`" if lines and lines[-1] else ""
-    return f"Your function raised {type(error).__name__}{where}: {str(error)[:300]}"
+    return raised("function", type(error).__name__, lines[-1] if lines else None, str(error))
 
 
 def same(output: Any, expected: Any, tolerance: float) -> bool:
@@ -243,13 +283,3 @@ def same(output: Any, expected: Any, tolerance: float) -> bool:
     if got.shape != wanted.shape:
         return False
     return tolerance == np.inf or np.allclose(got, wanted, 0, tolerance, equal_nan=True)
-
-
-def describe(output: Any) -> str:
-    if isinstance(output, int | float | np.number):
-        return "one number"
-    if isinstance(output, np.ndarray):
-        return f"an array of shape {output.shape}"
-    if isinstance(output, tuple | list | dict):
-        return f"a {type(output).__name__} of {len(output)} items"
-    return f"a {type(output).__name__}"

@@ -13,7 +13,8 @@ from IPython.display import HTML, Markdown, display
 from threadpoolctl import threadpool_limits
 
 from harlab._validate import listing
-from harlab.course._exercise import Asserted, Exercise, Function, Verdict
+from harlab.course import _missing_names
+from harlab.course._exercise import Asserted, Exercise, Function, Personal, Verdict
 from harlab.course._html import box
 from harlab.course._lesson import all_lessons, find_lesson
 from harlab.course._prompts import GuessBox, download_box, question_box
@@ -53,6 +54,7 @@ class Lab:
         self._hints_shown = Counter[str]()
         if cores() < (os.cpu_count() or 1):  # Binder shows dozens of cores, and gives one
             threadpool_limits(cores())
+        _missing_names.watch([exercise.id for exercise in self._lesson.exercises])
         _warn_on_binder()
 
     def __repr__(self) -> str:
@@ -62,8 +64,8 @@ class Lab:
         """The lab's headline data set, or `name`. If it is not on disk, ``watch`` stands in."""
         name = name or self._lesson.headline
         if not _store.on_disk(name):
-            why = f"The lab is written for `{name}`, which is not on this machine. It works on "
-            why += "both, and its text follows the data in use."
+            why = f"`{name}` is not on this machine yet. The lab works on either, and its text "
+            why += "follows the data in use."
             display(download_box(name, "Running on the built-in `watch` data.", why))
             name = "watch"
         entry = find(name)
@@ -116,7 +118,7 @@ class Lab:
 
         An instructor's own exercise brings its ``test(answer, rng)``. `seed` draws the inputs.
         """
-        exercise = None
+        exercise: Exercise | Personal = self._lesson.personal
         if id != self._lesson.personal.id:
             exercise = Asserted(id=id, tests=[test]) if test else self._exercise(id)
         self._verdicts[id] = self_check(exercise, answer, seed, self._marks)
@@ -126,6 +128,8 @@ class Lab:
         """Show your headline number. An instructor sees the whole class's, and marks none."""
         line = f"Your headline on {data.name}: {percent:.1f}%."
         html = box(line, f"{self._lesson.reported}. Compare it with a neighbour's.")
+        if 0 < percent <= 1:
+            html += box("Is that a share?", "This takes a percentage: multiply by 100.", "warn")
         display({"text/plain": line, "text/html": html}, raw=True)
 
     def invented_reports(self) -> tuple[Any, Any, Any]:
@@ -151,6 +155,10 @@ class Lab:
 
     def hint(self, id: str) -> None:
         """Show one more hint each time."""
+        own = {exercise.id for exercise in self._lesson.exercises}
+        if id not in own and (self._marks or id in self._verdicts):
+            display(HTML(box(f"`{id}` has no hints.", f"These have: {listing(sorted(own))}.")))
+            return
         hints = self._exercise(id).hints
         self._hints_shown[id] += 1
         shown = hints[: self._hints_shown[id]]

@@ -24,6 +24,11 @@ from harlab.course._source import blanked, student_file
 #: Heads the cell of a written answer, so that it is found even without its metadata.
 ANSWER_HEADING = "**Your answer to `{id}`:**"
 ANSWER_BLANK = "*Double-click here, and replace this line with your answer.*"
+_FOR_MARKS = (
+    "\n\n**This copy counts for marks**, so hand in this one and not the practice copy. It is "
+    "worth {worth}. The grader tries your functions on other inputs than the checks do, and may "
+    "have further tests."
+)
 _REVEALS = re.compile(r",?\s+and\s+later\s+`lab\.solution\([^`]*`|\n- `lab\.solution\(.*")
 
 
@@ -33,6 +38,7 @@ def build(
     source = deepcopy(lab.cells)
     if lab.seed:
         source[lab.end_of_work() : lab.end_of_work()] = _personal(lab, student)
+        source[0].source += _FOR_MARKS.format(worth=lab.worth)
     checked = [cell.metadata["exercise"] for cell in source if "exercise" in cell.metadata]
     listed = "".join(f'    "{id}",\n' for id in checked)
     source += [

@@ -79,9 +79,10 @@ def download_box(name: str, heading: str, body: str) -> widgets.VBox:
                 outcome.value = box("The download failed.", str(error), "warn")
                 button.disabled = False
             else:
+                banner.layout.display = button.layout.display = "none"
                 again = "To use it, choose Run > Run All Cells."
                 outcome.value = box(f"{name} is ready.", again, "good")
 
     button.on_click(clicked)
-    banner = widgets.HTML(box(heading, f"{body} Licence: {entry.licence}.", "warn"))
+    banner = widgets.HTML(box(heading, f"{body} Licence of `{name}`: {entry.licence}.", "warn"))
     return widgets.VBox([banner, button, progress, outcome])

@@ -44,6 +44,9 @@ def release(
             f"Nothing was written, because that would replace work in {listing(edited, 3)}. "
             "Choose another folder."
         )
+    replaces_a_handout = solutions and any(
+        path.exists() and b"BEGIN SOLUTION" not in path.read_bytes() for path in files
+    )
     if marks:
         course.save_marks()
     for path, text in files.items():
@@ -52,11 +55,14 @@ def release(
 
     kind = "solution" if solutions else "student"
     notes = [f"Wrote {len(files)} {kind} notebook{'s' * (len(files) > 1)} to {output}."]
+    if replaces_a_handout:
+        notes.append(f"They replace student notebooks, so do not hand out {output} as it is now.")
     if counted := [id for id in ids if id in course.for_marks]:
         who = f"Put a students.csv in {course_folder} to give each student their own variant."
         if course.students:
             who = f"Each of the {len(course.students)} students has a folder with their variant."
         notes += [
+            *(f"Lab {id} is worth {set_work[id].worth}." for id in counted),
             f"For marks: lab {listing(counted)}. {who}",
             f"Keep {course_folder} private and backed up. Grade with --course {course_folder}.",
         ]

@@ -5,22 +5,19 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from harlab.course._exercise import USES_HARLAB, Answer, Exercise, Verdict, Wrong
+from harlab.course._exercise import USES_HARLAB, Answer, Exercise, Personal, Verdict, Wrong
 
 
-def self_check(exercise: Exercise | None, answer: Any, seed: int, marks: bool) -> Verdict:
-    """`exercise` is None for a personal one, which only the instructor can judge."""
+def self_check(exercise: Exercise | Personal, answer: Any, seed: int, marks: bool) -> Verdict:
+    """Only the instructor can judge a personal exercise, so here its form alone is checked."""
     if answer is None or answer is ...:
         return Exercise(id="").check(answer)
     if _uses_harlab(answer, set()):
         return Verdict("wrong", USES_HARLAB)
-    if exercise is not None and not (marks and isinstance(exercise, Answer)):
+    if not (isinstance(exercise, Personal) or (marks and isinstance(exercise, Answer))):
         return exercise.check(answer, seed)
     try:
-        if isinstance(exercise, Answer):
-            exercise.read(answer)
-        elif isinstance(answer, str | dict | set) or not hasattr(answer, "__len__"):
-            raise Wrong("Give a list of numbers, in the order that the question asks for.")
+        exercise.read(answer)
     except Wrong as reason:
         return Verdict("wrong", str(reason))
     return Verdict("recorded", "This one is marked after you hand in.")
@@ -42,8 +39,8 @@ def _uses_harlab(thing: Any, seen: set[int]) -> bool:
 
 
 def instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    """Those of this code, and of the functions inside it."""
-    yield from dis.get_instructions(code)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from instructions(constant)
+    """Those of this code, with those of each function inside it where that stands."""
+    for step in dis.get_instructions(code):
+        yield step
+        if isinstance(step.argval, CodeType):
+            yield from instructions(step.argval)

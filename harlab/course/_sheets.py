@@ -35,6 +35,7 @@ def _cell(value: Any) -> str:
 def read_sheet(path: Path, key: str) -> list[Row]:
     """The rows under the first line that has a column `key`. Headings come back in lower case."""
     decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    headers = []
     for delimiter in ";\t,":
         try:
             lines = list(csv.reader(io.StringIO(str(decoded), newline=""), delimiter=delimiter))
@@ -44,10 +45,13 @@ def read_sheet(path: Path, key: str) -> list[Row]:
             names = [name.strip().lower() for name in line]
             # A one-column sheet is read with the last delimiter, so as not to mistake a wider one.
             if key in names and (len(names) > 1 or delimiter == ","):
-                rows = [
-                    [*map(str.strip, cells), *[""] * len(names)] for cells in lines[number + 1 :]
-                ]
-                return [dict(zip(names, row, strict=False)) for row in rows if any(row)]
-    raise ValueError(
-        f"{path} has no column called {key!r}. Add it, and save the file as CSV UTF-8."
-    )
+                headers.append((number, names, lines[number + 1 :]))
+                break
+    if not headers:
+        raise ValueError(
+            f"{path} has no column called {key!r}. Add it, and save the file as CSV UTF-8."
+        )
+    # The earliest: under another delimiter, a line of somebody's answer can look like a header.
+    _, names, below = min(headers, key=lambda header: header[0])
+    rows = ([*map(str.strip, cells), *[""] * len(names)] for cells in below)
+    return [dict(zip(names, row, strict=False)) for row in rows if any(row)]

@@ -45,7 +45,8 @@ def blanked(code: str, exercise: str) -> str:
     def blank(match: re.Match[str]) -> str:
         if indent := match.group(1):
             return f"{indent}raise NotImplementedError  # replace this line with your code"
-        return f"{exercise} = ...  # replace the dots with your answer"
+        what = "a letter in quotes" if re.search(r'= "[a-z]"', match.group(2)) else "your answer"
+        return f"{exercise} = ...  # replace the dots with {what}"
 
     emptied, count = _SOLUTION.subn(blank, code)
     if not count:

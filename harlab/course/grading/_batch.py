@@ -21,7 +21,7 @@ from harlab.course._exercise import Verdict
 from harlab.course.grading._judge import judge
 from harlab.course.grading._marks import Marks
 from harlab.course.grading._sandbox import Sandbox
-from harlab.course.grading._submissions import Student
+from harlab.course.grading._submissions import Student, is_late
 from harlab.experiments._resources import cores, free_memory
 
 _NO_LAB = "It is a notebook, but not one of harlab's labs."
@@ -37,7 +37,28 @@ def sort_out(
         _check_edition(lab, readable)
         if lab.seed and course.students:
             _match_variants(readable, course)
+    _note_strays(everyone)
     return everyone
+
+
+def _note_strays(everyone: list[Marks]) -> None:
+    """Late files, and students who handed in another lab than the one that most did."""
+    handed = {(marks.student.name, marks.lab_id) for marks in everyone if marks.notebook}
+    size = len({name for name, _ in handed})
+    usual = [lab for lab, n in Counter(lab for _, lab in handed).items() if 2 * n > size]
+    for marks in everyone:
+        marks.notes += ["Canvas marks it as late."] * is_late(marks.file)
+        if marks.notebook and usual and handed.isdisjoint((marks.student.name, u) for u in usual):
+            marks.notes.append(
+                f"This is lab {marks.lab_id}, and most handed in lab {listing(sorted(usual))}."
+            )
+
+
+def absent(everyone: list[Marks], course: Course) -> list[str]:
+    """The ids in the class list that no file belongs to."""
+    found = {course.find_student(m.student.canvas_id, m.student.name) for m in everyone}
+    found |= {marks.variant for marks in everyone}
+    return [row["id"] for row in course.students if row["id"] not in found]
 
 
 def _files(student: Student, labs: Mapping[str, Assignment]) -> Iterator[Marks]:
@@ -64,8 +85,10 @@ def _check_edition(lab: Assignment, readable: list[Marks]) -> None:
             "given, so nothing was graded. Add --course with the folder that you released from."
         )
     for marks, about, is_foreign in zip(readable, abouts, foreign, strict=True):
-        if is_foreign or (about and about.get("key") != lab.key):
+        if is_foreign:
             marks.notes.append("This notebook is from another release than the one being graded.")
+        elif about and about.get("key") != lab.key:
+            marks.notes.append("This is the practice copy, not the one released for marks.")
         elif about.get("version", lab.lesson.version) != lab.lesson.version:
             marks.notes.append("This notebook is another edition of the lab.")
 

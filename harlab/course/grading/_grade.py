@@ -6,7 +6,7 @@ from pathlib import Path
 from harlab._files import safe_name
 from harlab.course._assignment import assignments
 from harlab.course._course import derive, open_course
-from harlab.course.grading._batch import judge_all, one_each, sort_out
+from harlab.course.grading._batch import absent, judge_all, one_each, sort_out
 from harlab.course.grading._gradebooks import write_gradebooks
 from harlab.course.grading._gradescope import write_bundle, write_results
 from harlab.course.grading._pages import write_feedback, write_summary
@@ -33,8 +33,10 @@ def grade(
 
     about_written = merge_written(output / "written.csv", everyone)
     labs = [lab for lab in all_labs.values() if any(m.lab is lab and m.notebook for m in everyone)]
-    write_gradebooks(output, labs, everyone)
-    write_summary(output / "summary.html", labs, everyone, protection)
+    silent = absent(everyone, course)
+    missing = [f"Nothing from: {', '.join(silent)}."] if silent else []
+    write_gradebooks(output, labs, everyone, course)
+    write_summary(output / "summary.html", labs, everyone, [protection, *missing])
     by_student = defaultdict(list)
     for marks in everyone:
         by_student[marks.student.name].append(marks)
@@ -58,6 +60,7 @@ def grade(
             for m in everyone
             if m.notes
         ),
+        *missing,
         *about_written,
         f"{count['graded']} graded{earlier}, {count['unreadable']} unreadable. The marks are in "
         f"{output / 'grades.csv'}. Start with {output / 'summary.html'}.",

@@ -4,13 +4,18 @@ from pathlib import Path
 from typing import Any
 
 from harlab.course._assignment import Assignment
+from harlab.course._course import Course
 from harlab.course._sheets import write_sheet
 from harlab.course.grading._marks import Marks
 
+_CANVAS = ["Student", "ID", "SIS User ID", "SIS Login ID", "Section"]
 
-def write_gradebooks(folder: Path, labs: list[Assignment], everyone: list[Marks]) -> None:
+
+def write_gradebooks(
+    folder: Path, labs: list[Assignment], everyone: list[Marks], course: Course
+) -> None:
     _grades(folder / "grades.csv", everyone)
-    _canvas(folder / "canvas.csv", labs, everyone)
+    _canvas(folder / "canvas.csv", labs, everyone, course)
     for lab in labs:
         _moodle(folder / f"moodle-{lab.lesson.id}.csv", [m for m in everyone if m.lab is lab])
 
@@ -36,18 +41,20 @@ def _grades(path: Path, everyone: list[Marks]) -> None:
     write_sheet(path, columns, rows)
 
 
-def _canvas(path: Path, labs: list[Assignment], everyone: list[Marks]) -> None:
+def _canvas(path: Path, labs: list[Assignment], everyone: list[Marks], course: Course) -> None:
     """Canvas finds a student by ID, then by login, then by name."""
     titles = {lab.lesson.id: f"Lab {lab.lesson.id}: {lab.lesson.title}" for lab in labs}
     possible: dict[str, Any] = {"Student": "Points Possible"}
+    exported = {row["id"]: row for row in course.students if "sis login id" in row}
     rows: dict[str, dict[str, Any]] = {}
     for marks in (marks for marks in everyone if marks.notebook):
         name, id = marks.student.name, marks.student.canvas_id
         row = rows.setdefault(name, {"Student": name, "ID": id, "SIS Login ID": "" if id else name})
+        if listed := exported.get(course.find_student(id, name) or ""):  # Canvas's own class list
+            row |= {column: listed.get(column.lower()) for column in _CANVAS}
         row[titles[marks.lab_id]] = marks.final_points
         possible[titles[marks.lab_id]] = marks.max_points
-    columns = ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", *titles.values()]
-    write_sheet(path, columns, [possible, *rows.values()])
+    write_sheet(path, [*_CANVAS, *titles.values()], [possible, *rows.values()])
 
 
 def _moodle(path: Path, everyone: list[Marks]) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 from harlab.course._assignment import Assignment
 from harlab.course._course import derive
 from harlab.course._exercise import CHANGED_INPUT, USES_HARLAB, Exercise, Verdict, Wrong
+from harlab.course._wording import raised
 from harlab.course.grading._notebook import Notebook
 from harlab.course.grading._program import Program
 from harlab.course.grading._sandbox import Sandbox, Worker
@@ -76,8 +77,7 @@ def _explain(failure: dict[str, Any], earlier: list[dict[str, Any]]) -> str:
     causes = [failure, *earlier] if failure["error"] == "NameError" else [failure]
     if any(str(cause["text"]).startswith("No module named 'harlab") for cause in causes):
         return USES_HARLAB
-    where = f" at `{failure['line']}`" if failure["line"] else ""
-    return f"Your code raised {failure['error']}{where}: {failure['text']}"[:600]
+    return raised("code", failure["error"], failure["line"], str(failure["text"]))
 
 
 _FUNCTION = object()

@@ -20,11 +20,14 @@ def write_feedback(path: Path, own: list[Marks]) -> None:
     _write(path, render("feedback.html", title=f"Feedback for {name}", own=own, code=_code))
 
 
-def write_summary(path: Path, labs: list[Assignment], everyone: list[Marks], sandbox: str) -> None:
+def write_summary(
+    path: Path, labs: list[Assignment], everyone: list[Marks], lead: list[str]
+) -> None:
     sections: list[dict[str, Any]] = []
     for lab in labs:
         graded = [marks for marks in everyone if marks.lab is lab and marks.notebook]
         section = {"lesson": lab.lesson, "n": len(graded), "exercises": _exercises(graded)}
+        section |= {"points": [marks.points for marks in graded], "most": graded[0].max_points}
         reported = defaultdict(list)
         for marks in graded:
             if marks.notebook and (headline := marks.notebook.headline):
@@ -34,7 +37,7 @@ def write_summary(path: Path, labs: list[Assignment], everyone: list[Marks], san
             section["figure"] = embedded(class_lottery(reported, lab.lesson.reported), script=first)
         sections.append(section)
     noted = [marks for marks in everyone if marks.notes]
-    values = {"sections": sections, "noted": noted, "sandbox": sandbox, "code": _code}
+    values = {"sections": sections, "noted": noted, "lead": lead, "code": _code}
     _write(path, render("summary.html", title="The class's results", **values))
 
 
@@ -43,7 +46,8 @@ def _exercises(graded: list[Marks]) -> list[dict[str, Any]]:
     rows = []
     for id in dict.fromkeys(id for marks in graded for id in marks.verdicts):
         verdicts = [marks.verdicts[id] for marks in graded if id in marks.verdicts]
-        mistakes = Counter(verdict.message for verdict in verdicts if verdict.status == "wrong")
+        wrong = [verdict.message for verdict in verdicts if verdict.status == "wrong"]
+        mistakes = Counter(text.partition("\n")[0] for text in wrong)  # the rest is one's own
         counts = Counter(verdict.status for verdict in verdicts)
         rows.append({"id": id, "counts": counts, "mistakes": mistakes.most_common()})
     return sorted(rows, key=lambda row: row["counts"]["correct"])

@@ -8,6 +8,7 @@ import dis
 import re
 import threading
 import warnings
+from collections import defaultdict
 from dataclasses import dataclass
 
 from harlab.course._self_check import instructions
@@ -15,8 +16,11 @@ from harlab.course.grading._notebook import Cell
 
 _USUAL = {"np": "import numpy as np", "pd": "import pandas as pd"}
 _MOST_ATTEMPTS = 5
+_MOST_STEPS = 20  # functions that call each other would lead down for ever
 _UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 _parsing = threading.RLock()  # neither Python 3.11's parser nor catch_warnings is safe in threads
+
+Place = tuple[int, int]  # a cell, and a statement in it
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,11 @@ class Program:
     def __init__(self, cells: list[Cell]) -> None:
         self._sources = [cell for cell in cells if cell.kind == "code"]
         self._cells = [_statements(cell.source) for cell in self._sources]
+        self._touching = defaultdict[str, list[Place]](list)  # where a name is bound or altered
+        for cell, statements in enumerate(self._cells):
+            for number, statement in enumerate(statements):
+                for name in () if statement.is_blank else statement.sets | statement.alters:
+                    self._touching[name].append((cell, number))
 
     def attempts(self, name: str) -> list[list[str]]:
         """For each definition of `name` that counts, the statements to run.
@@ -57,31 +66,38 @@ class Program:
         return None
 
     def _homes(self, name: str) -> list[int]:
-        homes = []
-        for number, cell in enumerate(self._cells):
-            if any(name in statement.sets and not statement.is_blank for statement in cell):
-                homes.append(number)
-        return homes
+        return sorted({cell for cell, _ in self._binding(name)})
+
+    def _binding(self, name: str) -> list[Place]:
+        return [(c, n) for c, n in self._touching[name] if name in self._cells[c][n].sets]
+
+    def _givers(self, name: str, at: Place) -> list[Place]:
+        """What gives `name` its value at this place: from the nearest cell above, or one below."""
+        touching, bound = self._touching[name], self._binding(name)
+        if above := [cell for cell, n in bound if (cell, n) < at]:
+            return [place for place in touching if (above[-1], 0) <= place < at]
+        return [place for place in touching if bound and place[0] == bound[0][0]]
 
     def _needs(self, name: str, home: int) -> list[str]:
-        everything = [s.code for cell in self._cells for s in cell if s.code.endswith("import *")]
-        usual, chosen = [], dict[int, set[int]]()
-        todo, seen = [(name, home)], set()
+        # Statements run in the notebook's order, but one that is needed from further up comes
+        # earlier: the more such steps down the page lead to it, the earlier.
+        steps_down: dict[Place, int] = {}
+        todo = [(place, 0) for place in self._touching[name] if place[0] == home]
         while todo:
-            wanted, cell = todo.pop()
-            if (wanted, cell) in seen:
+            place, steps = todo.pop()
+            if steps_down.get(place, -1) >= steps:
                 continue
-            seen.add((wanted, cell))
-            for number, statement in enumerate(self._cells[cell]):
-                if wanted not in statement.sets | statement.alters or statement.is_blank:
-                    continue
-                chosen.setdefault(cell, set()).add(number)
-                for used in sorted(statement.uses):
-                    usual += [_USUAL[used]] if used in _USUAL else []
-                    if homes := self._homes(used):  # this cell, the nearest above, or one below
-                        todo.append((used, max((n for n in homes if n <= cell), default=homes[0])))
-        # Cells were found from the answer outwards, so they run in the opposite order.
-        picked = [self._cells[c][n] for c in reversed(chosen) for n in sorted(chosen[c])]
+            steps_down[place] = steps
+            cell, number = place
+            statement = self._cells[cell][number]
+            at = (cell, len(self._cells[cell]) if statement.is_function else number)
+            for used in statement.uses:
+                for giver in self._givers(used, at):
+                    todo.append((giver, min(steps + (giver[0] > cell), _MOST_STEPS)))
+        order = sorted(steps_down, key=lambda place: (-steps_down[place], place))
+        picked = [self._cells[cell][number] for cell, number in order]
+        usual = [code for short, code in _USUAL.items() if any(short in s.uses for s in picked)]
+        everything = [s.code for cell in self._cells for s in cell if s.code.endswith("import *")]
         imports = [s.code for s in picked if s.code.startswith(("import ", "from "))]
         return [*dict.fromkeys([*usual, *everything, *imports]), *(s.code for s in picked)]
 
@@ -108,8 +124,12 @@ def _statements(source: str) -> list[Statement]:
 def _statement(node: ast.stmt) -> Statement:
     compiled = compile(ast.Module([node], []), "cell", "exec")
     sets = {step.argval for step in dis.get_instructions(compiled) if step.opname == "STORE_NAME"}
-    loads = ("LOAD_NAME", "LOAD_GLOBAL")
-    uses = {step.argval for step in instructions(compiled) if step.opname in loads}
+    uses, own = set(), set()  # a loop reads its own variable, and needs nobody else's of that name
+    for step in instructions(compiled):
+        if step.opname == "STORE_NAME" and step.argval in sets:
+            own.add(step.argval)
+        elif step.opname in ("LOAD_NAME", "LOAD_GLOBAL") and step.argval not in own:
+            uses.add(step.argval)
     code = ast.unparse(node)
     if isinstance(node, ast.FunctionDef):
         body = node.body[bool(ast.get_docstring(node)) :]

@@ -4,7 +4,6 @@ import io
 import re
 import unicodedata
 import zipfile
-import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
@@ -12,6 +11,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from harlab._files import BROKEN_ZIP
 from harlab.course.grading._notebook import Notebook, Unreadable, read_notebook
 
 FILE_LIMIT = 100 * 2**20  # bytes; a notebook with its widgets' state can reach tens of MB
@@ -22,7 +22,7 @@ _MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_")
 _CANVAS = re.compile(r"(?P<name>[^\W\d].*?)(_LATE)?_(?P<id>\d+)_(\d+_.+|text\.html|link\.html)$")
 _ANONYMOUS = re.compile(r"(LATE_)?(?P<name>anon_[A-Za-z0-9]{5})_\d+_")
 _CLUTTER = {"__MACOSX", "Thumbs.db", "desktop.ini", "__pycache__"}
-_BROKEN = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+_BROKEN = (OSError, *BROKEN_ZIP)
 
 File = tuple[tuple[str, ...], int, Callable[[], bytes]]  # path, size, reader
 
@@ -43,7 +43,8 @@ def collect(source: Path) -> list[Student]:
         budget = _Budget(source)
         files = _in_folder(source) if source.is_dir() else _in_zip(source, stack, budget)
         everyone: dict[tuple[str, ...], Student] = {}
-        for path, size, read in _unwrapped(sorted(_tidy(files), key=lambda file: file[0])):
+        tidy = sorted(_tidy(files), key=lambda file: file[0])
+        for path, size, read in _unwrapped(tidy, source.stem if source.is_file() else ""):
             who = _whose(path)
             student = everyone.setdefault(who, Student(*who))
             _take(student, (path, size, read), budget)
@@ -111,8 +112,8 @@ def _tidy(files: Iterator[File]) -> Iterator[File]:
             yield tuple(unicodedata.normalize("NFC", part) for part in text), size, read
 
 
-def _unwrapped(files: list[File]) -> list[File]:
-    """Take off a folder that holds the whole class."""
+def _unwrapped(files: list[File], zip_name: str = "") -> list[File]:
+    """Take off a folder that holds the whole class. Zipping one names the zip after it."""
     paths = [path for path, _, _ in files]
     if (
         len({path[0] for path in paths}) != 1
@@ -121,7 +122,9 @@ def _unwrapped(files: list[File]) -> list[File]:
     ):
         return files
     folders = {path[1] for path in paths if len(path) > 2}
-    if len(folders) > 1 or any(any(_whose(path[1:])[1:]) for path in paths):
+    people = [path for path in paths if re.fullmatch(r"(?!\d\d_).*\.ipynb", path[1])]  # not labs
+    zipped_whole = paths[0][0] == zip_name and len(people) > 1
+    if len(folders) > 1 or zipped_whole or any(any(_whose(path[1:])[1:]) for path in paths):
         return _unwrapped([(path[1:], size, read) for path, size, read in files])
     return files
 
@@ -137,6 +140,11 @@ def _whose(path: tuple[str, ...]) -> tuple[str, str, str]:
     if found := _CANVAS.match(path[0]):
         return found["name"], found["id"], ""
     return Path(path[0]).stem, "", ""
+
+
+def is_late(file: str) -> bool:
+    """Canvas says so in the file's name."""
+    return bool(re.match(r"([^/]*_)?LATE_(anon_|\d+_)", file))
 
 
 def _take(student: Student, file: File, budget: _Budget, inside_zip: bool = False) -> None:

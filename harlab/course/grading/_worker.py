@@ -61,7 +61,9 @@ def restrict(settings: dict[str, Any]) -> None:
     closed = tuple(os.path.join(folder, "") for folder in settings["closed"])
 
     def keep_out(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and os.path.realpath(str(arguments[0])).startswith(closed):
+        # By name too, since an editable install leaves an empty package called harlab.
+        by_name = event == "import" and arguments[0] == "harlab"
+        if by_name or (event == "open" and os.path.realpath(str(arguments[0])).startswith(closed)):
             raise ModuleNotFoundError("No module named 'harlab'")
 
     sys.addaudithook(keep_out)

@@ -20,7 +20,7 @@ LESSON = Lesson(
     id="00",
     title="Start here",
     question="Does everything work, and how do the labs go?",
-    minutes=5,
+    minutes=10,
     headline="watch",
     personal=Personal("my_recording", _own_numbers),
     exercises=(
@@ -36,8 +36,8 @@ LESSON = Lesson(
     ),
     guesses={
         "minutes": Guess(
-            "Ten people each did seven exercises with each arm. How many minutes of movement "
-            "is that in all?",
+            "Ten people each recorded seven shoulder movements, with each arm. How many "
+            "minutes is that in all?",
             high=300,
             step=5,
             unit=" minutes",

@@ -66,6 +66,7 @@ LESSON = Lesson(
             cases=_signals,
             right=_windows,
             returns="an array of shape (windows, channels, length), with whole windows only",
+            example=([[0, 1, 2, 3, 4, 5, 6]], 3, 2),
             hints=(
                 "List the starts first: 0, `step`, `2 * step`, and so on, while a whole window "
                 "still fits. `signal.shape[1]` is the number of samples.",
@@ -97,6 +98,7 @@ LESSON = Lesson(
             ),
             mistakes={
                 "That is the count with no overlap. A new window starts every 64 samples.": 23,
+                "That is the number of samples. How many windows fit in them?": 3000,
                 "Nearly. Did you count the window that starts at sample 0?": 44,
                 "Your last window runs past the end: it needs 128 samples, not 64.": 46,
                 "Your last two windows run past the end of the recording.": 47,
@@ -108,6 +110,7 @@ LESSON = Lesson(
             right=lambda train, test: (_scaled(train, train), _scaled(test, train)),
             returns="two arrays, shaped like `X_train` and `X_test`",
             tolerance=0.01,
+            example=([[[1.0, 5.0], [0.0, 20.0]]], [[[3.0, 7.0], [10.0, 40.0]]]),
             hints=(
                 "You need one mean and one standard deviation a channel, both from `X_train`.",
                 "Average over windows and time together: `axis=(0, 2)`.",
@@ -139,6 +142,7 @@ LESSON = Lesson(
             cases=_predictions,
             right=lambda true, pred, name: np.mean(pred[true == name] == name),
             returns="one number from 0 to 1",
+            example=(["sit", "sit", "sit", "walk"], ["sit", "walk", "walk", "sit"], "sit"),
             hints=(
                 "Keep only the windows whose true label is `activity`.",
                 "`y_true == activity` is a mask, and the mean of an array of booleans is the "

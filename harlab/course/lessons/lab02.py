@@ -26,8 +26,8 @@ _COVER = (
 _SHARED = "Some people have windows on both sides. Draw subjects, then take all their windows."
 _SWAPPED = "The sides are swapped. Return `(train, test)`."
 _COUNT = (
-    "The test set does not always hold `n_test` people. Draw from the unique subjects, without "
-    "replacement."
+    "The test set does not always hold `n_test` people. Draw from the ids in "
+    "`np.unique(subjects)`, without replacement."
 )
 _UNSEEDED = "The same seed gave two different splits. Draw with `np.random.default_rng(seed)`."
 _FIXED = "Every seed gives the same split. Draw the subjects at random, using `seed`."
@@ -77,14 +77,18 @@ def _layouts(rng: np.random.Generator) -> Iterator[tuple[Any, ...]]:
         yield recording[order], start[order], rng.permutation(120) < 80, length
 
 
-def _overlaps(recording: Array, start: Array, is_test: Array, length: int) -> Array:
+def _overlaps(
+    recording: Array, start: Array, is_test: Array, length: int, distance: Function = np.abs
+) -> Array:
     """A row a test window, a column a training window."""
     together = recording[is_test, None] == recording[~is_test]
-    return together & (np.abs(start[is_test, None] - start[~is_test]) < length)
+    return together & (distance(start[~is_test] - start[is_test, None]) < length)
 
 
-def _leaked(recording: Array, start: Array, is_test: Array, length: int) -> float:
-    return float(_overlaps(recording, start, is_test, length).any(axis=1).mean())
+def _leaked(
+    recording: Array, start: Array, is_test: Array, length: int, distance: Function = np.abs
+) -> float:
+    return float(_overlaps(recording, start, is_test, length, distance).any(axis=1).mean())
 
 
 def _own_numbers(rng: np.random.RandomState) -> Variant:
@@ -117,6 +121,7 @@ LESSON = Lesson(
             cases=_layouts,
             right=_leaked,
             returns="one number from 0 to 1",
+            example=([1, 1, 1, 1, 2], [0, 8, 20, 40, 0], [False, True, True, True, True], 10),
             hints=(
                 "Take the test windows one at a time: `for i in np.flatnonzero(is_test)`.",
                 "Window i has leaked if any window is in training (`~is_test`), and in the same "
@@ -129,15 +134,17 @@ LESSON = Lesson(
                 ),
                 "You compare starts across recordings. Only windows of one recording can "
                 "overlap.": lambda r, s, test, length: _leaked(0 * r, s, test, length),
+                "A start can be earlier or later. Take the distance with `np.abs`.": (
+                    lambda r, s, test, length: _leaked(r, s, test, length, np.positive)
+                ),
                 "You divided by all windows. Divide by the test windows.": (
                     lambda r, s, test, length: _leaked(r, s, test, length) * test.mean()
                 ),
                 "You count overlapping pairs. Count each test window once at most.": (
                     lambda *case: _overlaps(*case).sum(axis=1).mean()
                 ),
-                "Every test window overlaps itself. Compare it with training windows only.": (
-                    lambda *case: 1.0
-                ),
+                "You find that every test window has leaked. Only a training window counts, and "
+                "only if it starts less than `length` away.": (lambda *case: 1.0),
             },
         ),
         Behaviour(
@@ -164,6 +171,7 @@ LESSON = Lesson(
             cases=lambda rng: [(rng.uniform(0.7, 1, n),) for n in (3, 5, 20)],
             right=lambda scores: (scores.mean(), scores.std(ddof=1)),
             returns="two numbers, `(mean, spread)`",
+            example=([0.7, 0.8, 0.9],),
             hints=(
                 "NumPy's `std` divides by n unless you tell it otherwise.",
                 "Its argument `ddof` is subtracted from n.",
@@ -212,7 +220,8 @@ LESSON = Lesson(
     },
     quiz=(
         Question(
-            "A paper shuffles windows that do not overlap, and claims accuracy for new users.",
+            "A paper shuffles windows that do not overlap, and claims accuracy for new users. "
+            "What do you conclude?",
             ("The claim is untested", "The same people are on both sides, overlap or not."),
             {
                 "The claim holds": "No samples are shared, but the people still are.",

@@ -64,7 +64,7 @@ LESSON = Lesson(
     question="The average is good. How good is it for the unluckiest user?",
     minutes=55,
     headline="uci_har",
-    personal=Personal("my_lottery", _own_numbers),
+    personal=Personal("my_lottery", _own_numbers, shares=True),
     reported="Accuracy on your own draw of unseen people",
     exercises=(
         Computation(
@@ -72,6 +72,7 @@ LESSON = Lesson(
             cases=_predictions,
             right=lambda *case: _each(*case).to_dict(),
             returns="a dict from each subject's id to their accuracy",
+            example=(["sit", "sit", "walk"], ["sit", "walk", "walk"], [7, 7, 9]),
             hints=(
                 "`y_true == y_pred` says which windows are right.",
                 "Loop over `np.unique(subjects)`. `subjects == s` picks out one person's windows.",
@@ -99,6 +100,7 @@ LESSON = Lesson(
             cases=_predictions,
             right=lambda *case: tuple(metrics.worst_group_accuracy(*case)),
             returns="two numbers, `(worst, mean)`",
+            example=(["sit", "sit", "walk"], ["sit", "walk", "walk"], [7, 7, 9]),
             hints=(
                 "First make a list with one accuracy a person.",
                 "Both numbers come from that list, and from nothing else.",
@@ -124,6 +126,7 @@ LESSON = Lesson(
             right=_bootstrap,
             returns="two numbers, `(low, high)`",
             tolerance=0.002,
+            example=([0.6, 0.8, 0.9, 0.9, 1.0], 0),
             hints=(
                 "One imaginary study is `rng.choice(scores, len(scores))`, which draws with "
                 "replacement. Keep its mean.",
@@ -134,9 +137,8 @@ LESSON = Lesson(
                 "Those are percentiles of the people. You need percentiles of resampled means.": (
                     lambda scores, seed: tuple(np.percentile(scores, [2.5, 97.5]))
                 ),
-                "Every resample has the same mean. Draw with replacement.": (
-                    lambda scores, seed: (scores.mean(), scores.mean())
-                ),
+                "Your interval has next to no width. Draw with replacement, and take one mean "
+                "for each resample.": (lambda scores, seed: (scores.mean(), scores.mean())),
                 "That is a 90% interval. Leave out 2.5% at each end.": (
                     lambda scores, seed: _bootstrap(scores, seed, tail=5)
                 ),

@@ -74,6 +74,7 @@ LESSON = Lesson(
             cases=_predictions,
             right=metrics.macro_f1,
             returns="one number from 0 to 1",
+            example=(["sit", "sit", "sit", "walk"], ["sit", "sit", "walk", "walk"]),
             hints=(
                 "Loop over `np.unique(y_true)`. For each activity make two masks: where it is "
                 "true, and where it is predicted.",
@@ -97,6 +98,7 @@ LESSON = Lesson(
             cases=lambda rng: [(rng.normal(size=(3, 6, 8)), d) for d in (90, rng.uniform(10, 80))],
             right=_turned,
             returns="an array of the same shape as `X`",
+            example=([[[1.0], [2.0], [3.0], [4.0], [5.0], [6.0]]], 90),
             hints=(
                 "Start from `out = X.copy()`, read from `X`, and write to `out`. NumPy's sine and "
                 "cosine want `np.radians(degrees)`.",
@@ -133,6 +135,15 @@ LESSON = Lesson(
                 ),
                 "You treat spin like acceleration. A spin about the mirrored axis is the one that "
                 "stays the same.": _signs(-1, 1, 1, -1, 1, 1),
+                "The spins are right. But acceleration along x changes sign too.": (
+                    _signs(1, 1, 1, 1, -1, -1)
+                ),
+                "You reverse all three spins. Think of the pen that points at the mirror.": (
+                    _signs(-1, 1, 1, -1, -1, -1)
+                ),
+                "You reversed time. A mirror changes signs, and not the order of the samples.": (
+                    lambda X: X[:, :, ::-1]
+                ),
                 "You negated everything. This mirror reverses only the x direction.": np.negative,
             },
         ),

@@ -68,6 +68,7 @@ LESSON = Lesson(
             cases=_logits,
             right=_largest_share,
             returns="one number a window: an array of shape (windows,)",
+            example=([[0.0, 0.0], [1000.0, 999.0]],),
             hints=(
                 "Work row by row: `axis=1`, with `keepdims=True` where you divide or subtract.",
                 "`np.exp(900)` overflows. Subtracting each row's largest logit first changes no "
@@ -78,6 +79,9 @@ LESSON = Lesson(
                 "row's maximum first.": lambda logits: _largest_share(logits, shift=False),
                 "Your probabilities add up over windows. They should add up over classes.": (
                     lambda logits: _largest_share(logits, axis=0)
+                ),
+                "You subtract the largest logit of all. Subtract each row's own.": (
+                    lambda logits: _largest_share(logits - logits.max(), shift=False)
                 ),
                 "That is the largest logit. Turn the logits into probabilities first.": (
                     lambda logits: logits.max(axis=1)
@@ -92,6 +96,7 @@ LESSON = Lesson(
             cases=_validation,
             right=lambda scores, keep: np.sort(scores)[-ceil(keep * len(scores))],
             returns="one number, which is one of the scores",
+            example=([2.0, 5.0, 1.0, 4.0, 3.0], 0.5),
             hints=(
                 "How many windows must be kept? Round up.",
                 "Sort the scores. If you keep the k highest, the threshold is the lowest of those.",
@@ -113,6 +118,7 @@ LESSON = Lesson(
             cases=_score_pairs,
             right=metrics.auroc,
             returns="one number from 0 to 1",
+            example=([2.0, 3.0], [1.0, 2.0, 4.0]),
             hints=(
                 "`known[:, None] > unknown` compares every pair at once.",
                 "Take the share of pairs that are wins, and add half the share that are ties.",
@@ -147,6 +153,7 @@ LESSON = Lesson(
             cases=_score_pairs,
             right=lambda known, unknown: metrics.fpr_at_95_tpr(known, unknown).fpr,
             returns="one number from 0 to 1",
+            example=([1.0, 2.0, 3.0, 4.0, 5.0], [0.0, 2.0]),
             hints=(
                 "You must refuse k unknown windows, where k is 95% of them, rounded up.",
                 "The threshold is the k-th smallest unknown score: position k - 1 after sorting.",

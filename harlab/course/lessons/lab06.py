@@ -67,6 +67,7 @@ LESSON = Lesson(
             cases=_candidates,
             right=lambda val, test: test[val.argmax()],
             returns="one test score",
+            example=([0.8, 0.9, 0.7], [0.6, 0.5, 0.4]),
             hints=(
                 "One array picks the candidate. The other supplies the number.",
                 "`np.argmax` gives the position of an array's largest value.",
@@ -84,6 +85,7 @@ LESSON = Lesson(
             cases=_starts,
             right=lambda train, test, length: _apart(train, test) >= length,
             returns="one true or false for each training window",
+            example=([0, 5, 15, 20], [10, 40], 10),
             hints=(
                 "Two windows share a sample if their starts are less than `length` apart.",
                 "`train_starts[:, None] - test_starts` has a row for each training window, with "
@@ -111,6 +113,7 @@ LESSON = Lesson(
             cases=_people,
             right=lambda c, s, promise: (_own(c, s) < promise).mean(),
             returns="one share from 0 to 1",
+            example=([True, False, True, True, True], [7, 7, 7, 8, 9], 0.75),
             hints=(
                 "First get each person's accuracy: `correct[subjects == s].mean()`.",
                 "Compare those with `promise`. The mean of an array of true and false is a share.",

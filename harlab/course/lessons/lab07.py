@@ -43,7 +43,7 @@ LESSON = Lesson(
     question="Does any of the published cures work for you?",
     minutes=65,
     headline="phone_watch",
-    personal=Personal("my_weights", _own_numbers),
+    personal=Personal("my_weights", _own_numbers, shares=True),
     reported="GroupDRO's worst group, for your own draw of people",
     exercises=(
         Computation(
@@ -51,6 +51,7 @@ LESSON = Lesson(
             cases=lambda rng: [(rng.uniform(0.4, 1, n), rng.integers(1, 900, n)) for n in (2, 4)],
             right=lambda accuracies, users: np.average(accuracies, weights=users),
             returns="one number from 0 to 1",
+            example=([0.5, 0.9], [10, 30]),
             hints=(
                 "A group with twice the users counts twice.",
                 "Multiply each accuracy by its group's share of all the users, and add up.",
@@ -70,13 +71,14 @@ LESSON = Lesson(
             cases=_steps,
             right=lambda q, losses, eta: softmax(np.log(q) + eta * losses),
             returns="an array with one weight a group",
+            example=([0.25, 0.75], [2.0, 0.0], 0.5),
             hints=(
                 "`np.exp(eta * losses)` gives every group's factor at once.",
                 "Multiply `q` by those factors, and then divide by the sum of the result.",
             ),
             mistakes={
-                "The weights must add up to 1. Divide by their sum.": lambda q, losses, eta: (
-                    q * np.exp(eta * losses)
+                "The new weights must add up to 1. Divide them by their own sum.": (
+                    lambda q, losses, eta: q * np.exp(eta * losses)
                 ),
                 "You start afresh each step. The old weights `q` carry over.": (
                     lambda q, losses, eta: softmax(eta * losses)
@@ -92,6 +94,7 @@ LESSON = Lesson(
             cases=_features,
             right=_coral,
             returns="one number",
+            example=([[0.0, 0.0], [2.0, 0.0]], [[0.0, 1.0], [0.0, 3.0]]),
             hints=(
                 "`A.mean(axis=0)` has d entries, and the covariance has d times d.",
                 "So each term is the mean of an array of squared differences.",

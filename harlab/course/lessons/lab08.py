@@ -66,6 +66,7 @@ LESSON = Lesson(
             right=lambda h: _standard(h, (0, 2)),
             returns="an array of the same shape as `h`",
             tolerance=0.003,  # room for an epsilon, or a divisor of n - 1
+            example=([[[0.0], [10.0]], [[4.0], [30.0]]],),
             hints=(
                 "You need one mean and one deviation for each channel, so average over the other "
                 "two axes.",
@@ -91,6 +92,7 @@ LESSON = Lesson(
             cases=lambda rng: [(2 * rng.normal(size=shape),) for shape in [(5, 3), (8, 6)]],
             right=lambda logits: _entropies(logits).mean(),
             returns="one number",
+            example=([[0.0, 0.0], [2.0, 2.0]],),
             hints=(
                 "First the softmax: `np.exp(logits)`, with each row divided by its own sum "
                 "(`axis=1, keepdims=True`).",
@@ -123,6 +125,7 @@ LESSON = Lesson(
             cases=_supports,
             right=_prototype,
             returns="an array with one entry a feature",
+            example=([[5.0, 5.0], [3.0, 0.0], [0.0, 1.0]], [0.9, 0.1, 0.2], 2),
             hints=(
                 "`np.argsort(entropies)[:keep]` gives the rows to keep.",
                 "`np.linalg.norm(rows, axis=1, keepdims=True)` gives each row's length.",

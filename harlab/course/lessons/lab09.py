@@ -14,9 +14,9 @@ from harlab.course._exercise import (
     Personal,
     Variant,
     Wrong,
-    describe,
 )
 from harlab.course._lesson import Guess, Lesson, Question
+from harlab.course._wording import describe
 
 
 def _test_pseudonyms(function: Function, rng: np.random.Generator) -> None:
@@ -66,7 +66,7 @@ LESSON = Lesson(
     question="What can you promise, and can a stranger check it?",
     minutes=90,
     headline="watch",
-    personal=Personal("my_card", _own_numbers),
+    personal=Personal("my_card", _own_numbers, shares=True),
     reported="Your model's mean over people",
     exercises=(
         Behaviour(
@@ -95,6 +95,7 @@ LESSON = Lesson(
             ],
             right=lambda spread, margin: ceil((2 * spread / margin) ** 2),
             returns="one whole number",
+            example=(5.0, 3.0),
             hints=(
                 "Solve `2 * spread / sqrt(n) = margin` for n.",
                 "People come whole, and too few will not do: `np.ceil`.",
