@@ -4,6 +4,7 @@ import os
 
 import pytest
 from nbclient import NotebookClient
+from nbformat.v4 import new_code_cell, new_notebook
 
 from harlab.course import _notebooks
 from harlab.course._assignment import assignment
@@ -12,8 +13,11 @@ from harlab.course._lesson import all_lessons
 each_lesson = pytest.mark.parametrize("lesson", all_lessons().values(), ids=all_lessons())
 
 
-def run(lesson, kind, folder):
+def run(lesson, kind, folder, then_backwards=False):
     notebook = _notebooks.build(assignment(lesson), kind, claims=True)
+    if then_backwards:
+        _, *code = (cell.source for cell in notebook.cells if cell.cell_type == "code")
+        notebook.cells += map(new_code_cell, reversed(code))
     client = NotebookClient(notebook, timeout=900, store_widget_state=False)
     client.execute(cwd=folder, env=dict(os.environ))
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
@@ -32,9 +36,24 @@ def prose(outputs):
 @pytest.mark.labs
 @each_lesson
 def test_solved_and_unsolved_on_watch(lesson, tmp_path, lasting_home):
-    solved, unsolved = run(lesson, "solved", tmp_path), run(lesson, "student", tmp_path)
-    assert count(solved, "Correct.") == count(unsolved, "Not attempted.") == len(lesson.exercises)
-    assert prose(solved) == prose(unsolved) != []
+    solved = run(lesson, "solved", tmp_path)
+    twice = run(lesson, "student", tmp_path, then_backwards=True)
+    assert count(solved, "Correct.") == count(twice, "Not attempted.") / 2 == len(lesson.exercises)
+    said = prose(solved)
+    assert prose(twice)[: len(said)] == said != []
+    assert sorted(prose(twice)) == sorted(2 * said)
+
+
+@pytest.mark.labs
+def test_a_finished_progress_bar_leaves_nothing_to_show(tmp_path):
+    code = (
+        "import harlab\n"
+        "data = harlab.load('watch')[::20]\n"
+        "harlab.evaluate(harlab.FeatureForest(), data, harlab.splits.hold_out(data), cache=False);"
+    )
+    notebook = new_notebook(cells=[new_code_cell(code)])
+    NotebookClient(notebook, timeout=300).execute(cwd=tmp_path, env=dict(os.environ))
+    assert [output.data for output in notebook.cells[0].outputs] == [{"text/plain": ""}]
 
 
 @pytest.mark.full

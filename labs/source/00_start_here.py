@@ -9,7 +9,7 @@
 # their scores can be trusted. You need Python, some NumPy, and the idea of a training set and a
 # test set.
 #
-# **This lab takes 5 minutes.** You will check your set-up, try the tools that every lab uses, and
+# **This lab takes 10 minutes.** You will check your set-up, try the tools that every lab uses, and
 # get the data.
 #
 # ## 1. Does everything work?
@@ -33,15 +33,16 @@ lab.guess("minutes")
 
 # %% [markdown]
 # Now run the experiment. It uses `watch`, a small set of smartwatch recordings that comes with
-# the course, cut here into pieces of one second.
+# the course, cut here into pieces of one second, called **windows**.
 
 # %%
 data = harlab.load("watch", window=50, step=50)
 lab.reveal("minutes", len(data) / 60)
 
 # %% [markdown]
-# Here are those recordings. Choose another exercise, then another person (a **subject**). Could
-# you tell the exercises apart by eye?
+# Here are those recordings. The upper panel shows how the watch speeds up, and the lower one how it
+# turns. Choose another activity, then another person (a **subject**). Could you tell the activities
+# apart by eye?
 
 # %%
 harlab.views.signal_explorer(data)
@@ -88,9 +89,13 @@ lab.course_map()
 # Where a lab puts your own numbers into words, the code that does so is folded away. Run it like
 # any other cell, or click it to see inside.
 #
-# Trained models are remembered on disk, so running a lab again is quick. If a notebook gets into a
-# muddle, choose **Kernel > Restart Kernel and Run All Cells**. For a clean copy beside your own,
-# start the course with, for example, `python run.py --fresh 01` (or `harlab lab --fresh 01`).
+# **After a break.** Python runs in a *kernel*, which forgets everything when it stops. You then see
+# `NameError`, "Error displaying widget", or red broken links. Nothing is lost but your guesses.
+# Click the cell that you had reached, and choose **Run > Run All Above Selected Cell**. Trained
+# models are remembered on disk, so that is quick.
+#
+# For a clean copy of a lab beside your own, start the course with, for example,
+# `python run.py --fresh 01` (or `harlab lab --fresh 01`).
 #
 # **On Binder nothing is kept**, and a session ends after ten idle minutes. Save your work with
 # **File > Download**.

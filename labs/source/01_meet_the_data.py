@@ -147,12 +147,13 @@ lab.check("normalise", normalise)
 # %%
 from sklearn.preprocessing import StandardScaler
 
-scaler = StandardScaler().fit(np.hstack(train.X).T)  # it never sees the test set
+samples = np.hstack(train.X).T  # a row a sample, a column a channel
+scaler = StandardScaler().fit(samples)  # it never sees the test set
 mean, std = scaler.mean_[:, None], scaler.scale_[:, None]
 X_train, X_test = (train.X - mean) / std, (test.X - mean) / std
 
 means = {"train": X_train.mean(axis=(0, 2)), "test": X_test.mean(axis=(0, 2))}
-pd.DataFrame(means, index=data.channels).T.round(2) + 0
+pd.DataFrame(means, index=data.channels).T.round(2) + 0  # + 0 turns -0.0 into 0.0
 
 # %% [markdown]
 # The training means are zero, because we made them so. The test means are near zero, but not
@@ -200,7 +201,8 @@ lab.guess("accuracy")
 
 # %% [markdown]
 # Each round of training takes a **batch** of 128 windows, measures how wrong the scores are (the
-# **loss**), and nudges the weights to do better. The schedule makes the nudges grow, then shrink.
+# **loss**), and nudges the weights to do better. The size of a nudge is the **learning rate**. A
+# schedule makes it grow, then shrink.
 
 # %%
 torch.set_num_threads(1)  # more threads only slow a network this small

@@ -22,7 +22,7 @@ lab = harlab.Lab("02")
 data = lab.data()
 
 # %% [markdown]
-# ## 1. A very good score (4 minutes)
+# ## 1. A very good score (3 minutes)
 #
 # A **random split** shuffles all the windows and holds out 30% of them. One shuffle is a **draw**,
 # fixed by a seed. We prepare twenty draws and start with five. `evaluate` trains a fresh copy of
@@ -100,7 +100,7 @@ assert leaked.mean() > 0.8
 harlab.audit(data, random_splits[0])
 
 # %% [markdown]
-# ## 3. Hold out people (14 minutes)
+# ## 3. Hold out people (17 minutes)
 #
 # Your customer is not in the training set, so your test subjects should not be. A **subject split**
 # draws people, and sends all their windows to the test set.
@@ -251,7 +251,7 @@ if data.name == "watch":
     assert data.meta.groupby(["subject", "position", data.y]).recording.nunique().max() == 1
 
 # %% [markdown]
-# ## 5. Does the split pick the winner? (9 minutes)
+# ## 5. Does the split pick the winner? (7 minutes)
 #
 # Perhaps a random split flatters all models alike, and is still good for choosing between them.
 # Try a rival: a **random forest** (many decision trees that vote) on simple statistics of each
@@ -311,10 +311,11 @@ lab.check("split_for_the_clinic", split_for_the_clinic)
 # %% [markdown]
 # ## 6. Your turn (5 minutes)
 #
-# Most papers make one draw. Make yours, and see what you would have published.
+# Most papers make one draw, and put its accuracy in their abstract as the **headline**. Make
+# your own draw, and see what you would have published.
 
 # %%
-my_draw = 0  # change this to a number of your own, such as your birthday: 1407
+my_draw = 0  # change this to a whole number of your own, such as 1407
 mine = harlab.evaluate(cnn, data, splits.hold_out(data, "subject", seed=my_draw))
 lab.report(100 * mine.runs().accuracy[0], data)
 

@@ -5,7 +5,7 @@
 # the average. **How good is your model for the unluckiest of them?**
 #
 # **You will** score a model person by person, see how far the choice of test people moves the
-# headline, put an honest interval on it, and decide whether two models really differ.
+# score, put an honest interval on it, and decide whether two models really differ.
 #
 # **Time:** 55 minutes, of which the computer trains for one or two. **Prerequisites:** NumPy
 # masks, and these terms from lab 02: a *subject* is a person, a *subject split* tests on people who
@@ -21,7 +21,7 @@ lab = harlab.Lab("03")
 data = lab.data()
 
 # %% [markdown]
-# ## 1. Each person is their own distribution (5 minutes)
+# ## 1. Each person is their own distribution (3 minutes)
 #
 # People differ in build, in habit, and in how they wear a device. So the inputs change from person
 # to person, while the labels keep their meaning. That is called **covariate shift**.
@@ -36,7 +36,7 @@ views.people(data, activity)
 # %% [markdown]
 # A new person may land where no training person has been.
 #
-# ## 2. Score people, not windows (13 minutes)
+# ## 2. Score people, not windows (18 minutes)
 #
 # We make five draws of test people, and train the convolutional network (CNN) three times on each.
 # The **training seed** sets its first weights and the order of its batches, so that we can tell a
@@ -82,7 +82,7 @@ views.per_group(repeated, "subject")
 # %% [markdown]
 # Some people are hard in run after run. But random draws test some people often and may miss
 # others. **Leave-one-subject-out** gives everyone exactly one turn: train on all the others, test
-# on that one person. It takes one model a person, and is the longest wait of the lab.
+# on that one person. It takes one model a person, so there is a wait.
 
 # %% tags=["claims"]
 table = repeated.predictions.assign(right=lambda t: t.y_true == t.y_pred)
@@ -141,7 +141,7 @@ summary = metrics.summary(rows.y_true, rows.y_pred, rows.subject)
 summary[["accuracy", "group_mean", "worst_group"]].round(3).to_frame("score")
 
 # %% [markdown]
-# ## 3. What goes wrong for them? (5 minutes)
+# ## 3. What goes wrong for them? (4 minutes)
 #
 # Click the three lowest bars in turn. The grid is that person's **confusion matrix**: what each of
 # their activities was called. Does the model fail on everything they do, or on one or two things?
@@ -180,8 +180,8 @@ grid.round(1).rename_axis(index="draw", columns="training seed")
 
 # %% tags=["prose"]
 lab.say(f"""
-Training again moves the headline by ± {by_seed:.1f} points (one standard deviation). Drawing the
-people again moves it by ± {by_draw:.1f}. An error bar from seeds alone leaves out the larger part.
+Training again moves the headline by ±{by_seed:.1f} points (one standard deviation). Drawing the
+people again moves it by ±{by_draw:.1f}. An error bar from seeds alone leaves out the larger part.
 """)
 
 # %% tags=["claims"]
@@ -248,7 +248,7 @@ naive = 1.96 * np.sqrt(summary.accuracy * (1 - summary.accuracy) / len(data))
 lab.say(f"""
 The mean over people is {honest.mean:.1%}, with an interval of **{honest.low:.1%} to
 {honest.high:.1%}**. The textbook formula, which takes the {len(data):,} windows to be independent,
-gives ± {100 * naive:.1f} points: {(honest.high - honest.low) / (2 * naive):.0f} times too narrow.
+gives ±{100 * naive:.1f} points: {(honest.high - honest.low) / (2 * naive):.0f} times too narrow.
 You have {honest.n} people.
 """)
 
@@ -256,34 +256,10 @@ You have {honest.n} people.
 assert honest.high - honest.low > 2 * (2 * naive)
 
 # %% [markdown]
-# To compare two models, take the lottery away: test both on the **same** people, and look at each
-# person's difference. That is a **paired comparison**. Our rival is a random forest (many decision
-# trees that vote) on simple statistics of each window.
-#
-# The **p-value** is how often a mean difference this large would turn up if the models were alike,
-# so that each person's difference could as well have had the other sign.
-
-# %%
-rivals = {"CNN": cnn, "Forest": harlab.FeatureForest(random_state=0)}
-rivals = {name: harlab.evaluate(model, data, draws) for name, model in rivals.items()}
-views.per_group(rivals, "subject", title="Two models on the same people")
-
-# %%
-cnn_scores, forest_scores = (100 * result.by("subject").accuracy for result in rivals.values())
-paired = metrics.compare(cnn_scores, forest_scores)
-
-# %% tags=["prose"]
-reading = "do not show which model is better" if paired.p_value > 0.05 else "favour one model"
-lab.say(f"""
-CNN minus forest is **{paired.difference:+.1f} points**, with an interval of {paired.low:+.1f} to
-{paired.high:+.1f} and p = {paired.p_value:.2f}. These {paired.n} people **{reading}**.
-(The interval and the p-value are approximate, because the models share training data.)
-""")
-
-# %% [markdown]
 # ### Exercise 4: answer your colleague
 #
-# What is the right reply about 95.1% and 96.3%?
+# You now know how much a headline depends on the people. What is the right reply about 95.1% and
+# 96.3%?
 #
 # - **a**: "Yours is better, by 1.2 points."
 # - **b**: "Let us each train with ten more seeds on our own draw."
@@ -301,7 +277,32 @@ reply_to_colleague = "c"  # pairing removes the effect of who was drawn
 lab.check("reply_to_colleague", reply_to_colleague)
 
 # %% [markdown]
-# ## 6. Whom does a random split flatter? (5 minutes)
+# To compare two models, take the lottery away: test both on the **same** people, and look at each
+# person's difference. That is a **paired comparison**. Our rival is a random forest (many decision
+# trees that vote) on simple statistics of each window.
+#
+# The **p-value** is how often a mean difference this large would turn up if the models were alike,
+# so that each person's difference could as well have had the other sign.
+
+# %%
+models = {"CNN": cnn, "Forest": harlab.FeatureForest(random_state=0)}
+rivals = {name: harlab.evaluate(model, data, draws) for name, model in models.items()}
+views.per_group(rivals, "subject", title="Two models on the same people")
+
+# %%
+cnn_scores, forest_scores = (100 * result.by("subject").accuracy for result in rivals.values())
+paired = metrics.compare(cnn_scores, forest_scores)
+
+# %% tags=["prose"]
+reading = "do not show which model is better" if paired.p_value > 0.05 else "favour one model"
+lab.say(f"""
+CNN minus forest is **{paired.difference:+.1f} points**, with an interval of {paired.low:+.1f} to
+{paired.high:+.1f} and p = {paired.p_value:.2f}. These {paired.n} people **{reading}**.
+(The interval and the p-value are approximate, because the models share training data.)
+""")
+
+# %% [markdown]
+# ## 6. Whom does a random split flatter? (3 minutes)
 #
 # A **random split** shuffles windows, so every test person is also in the training set. It can be
 # scored person by person too. Would it have warned you about the hard ones?
@@ -333,7 +334,7 @@ assert (seen - people.accuracy).min() < 0.07
 # Play the lottery once for real: draw your own test people, and report their pooled accuracy.
 
 # %%
-my_draw = 0  # change this to a number of your own, such as your birthday: 1407
+my_draw = 0  # change this to a whole number of your own, such as 1407
 mine = people.sample(round(0.3 * len(people)), random_state=my_draw)
 lab.report(100 * np.average(mine.accuracy, weights=mine.n), data)
 

@@ -112,8 +112,8 @@ baseline = results[home].by(by)
 lab.reveal("across", 100 * baseline.macro_f1[away])
 
 # %% [markdown]
-# Click each cell. Is the loss the same in both directions? When the model fails, are its errors
-# spread out, or does it fall back on one or two answers?
+# The figure opens on the worst pair. Click each cell. Is the drop the same in both directions? When
+# the model fails, are its errors spread out, or does it fall back on one or two answers?
 
 # %%
 views.transfer_explorer(results, by)
@@ -128,7 +128,7 @@ assert harlab.audit(data, splits.leave_one_out(data, by, also="subject")[0]).cle
 # %% [markdown]
 # ## 2. One cause at a time (16 minutes)
 #
-# The people and the activities were the same, so the device is behind any loss. A real device
+# The people and the activities were the same, so the device is behind the drop. A real device
 # differs in many ways at once. To take them apart we **simulate** a device: take real home
 # recordings, and change one thing.
 #
@@ -230,18 +230,22 @@ views.worst_windows(evidence)
 
 # %% tags=["prose"]
 channel, damage = evidence.channels.damage.idxmax(), 100 * evidence.bands.damage
-levels = [part.X[:, data.channels.index(channel)].mean() for part in (at_home, at_away)]
+row = data.channels.index(channel)
+levels = [
+    pd.Series(p.X[:, row].mean(axis=1)).groupby(p.meta.subject).mean() for p in (at_home, at_away)
+]
+ranges = [f"{level.min():+.2f} to {level.max():+.2f}" for level in levels]
 gravity = damage.idxmax() == "constant" and damage.max() > 5
 cause = "The model is not missing fine detail: **gravity arrives along other axes**."
 lab.say(f"""
-The most damaging channel is `{channel}`. It averages {levels[0]:+.2f} at home and {levels[1]:+.2f}
-away. The most damaging band is *{damage.idxmax()}* ({damage.max():.0f} points), while the quickest
-band costs {abs(damage.iloc[-1]):.0f}.
+The most damaging channel is `{channel}`. From person to person, its level runs from {ranges[0]} at
+home, and from {ranges[1]} away. The most damaging band is *{damage.idxmax()}*
+({damage.max():.0f} points), while the quickest band costs {abs(damage.iloc[-1]):.0f}.
 {cause if gravity else "Here the direction of gravity is not the trouble."}
 """)
 
 # %% tags=["claims"]
-assert channel.startswith("acc") and abs(levels[0] - levels[1]) > 0.3
+assert channel.startswith("acc") and (levels[0] - levels[1]).abs().mean() > 0.3
 assert damage.idxmax() == "constant" and abs(damage.iloc[-1]) < 3
 
 # %% [markdown]
@@ -294,6 +298,9 @@ aligned = data[:]
 wearing = data.meta.groupby([c for c in ("subject", "take", "unit", by) if c in data.meta]).ngroup()
 aligned.X = shifts.align(data.X, data.channels, groups=wearing)
 
+# %% [markdown]
+# Those are three altered copies of the data. Every fix is tested on the same people.
+
 # %%
 fixes = {
     "no fix": results[home],
@@ -302,21 +309,20 @@ fixes = {
     "rotation augmentation": harlab.evaluate(cnn, augmented, trained_on(home)),
     "train on both": harlab.evaluate(cnn, data, people),
 }
+
+# %% tags=["prose"]
 table = pd.DataFrame({name: result.by(by).accuracy[[home, away]] for name, result in fixes.items()})
 best = table.loc[away, ["mirror", "align gravity", "rotation augmentation"]].idxmax()
 
 lab.reveal("fix", best)
 shown = table.T.rename_axis(index="Fix", columns="Tested on")
-views.grid(
-    shown, title="A fix helps if it matches the cause", note="Accuracy (0 to 1), new people."
-)
+note = "Accuracy (0 to 1), new people."
+views.grid(shown, title="A fix helps if it matches the cause", note=note).show()
 
-# %% tags=["prose"]
 before, after = (fixes[name].predictions.query(f"{by} == @away") for name in ("no fix", best))
 gains = metrics.by_group(after.y_true, after.y_pred, after.subject).accuracy
 gains -= metrics.by_group(before.y_true, before.y_pred, before.subject).accuracy
-cost = 100 * (table["no fix"][home] - table["rotation augmentation"][home])
-price = f"costs {cost:.0f} points" if cost >= 0.5 else "happens to cost nothing"
+cost = 100 * (table["no fix"][home] - table.loc[home])
 why = "A mirror image is no rotation, so no amount of turning makes a left wrist into a right one."
 if best != "mirror":
     why = f"Mirroring gives {table['mirror'][away]:.0%}: these devices are not mirror images."
@@ -325,13 +331,14 @@ Without away labels, the best fix is **{best}**. It takes the {away} from
 **{table["no fix"][away]:.0%} to {table[best][away]:.0%}**, and helps {(gains > 0).sum()} of the
 {len(gains)} test people. {why} Training on both gives {table["train on both"][away]:.0%}.
 
-A fix can have a price: rotation augmentation {price} at home. And we chose these fixes
+A fix can have a price: *{cost.idxmax()}* costs {cost.max():.0f} points at home.
+And we chose these fixes
 after studying these test people, so before shipping one, confirm it on people you have not seen.
 """)
 
 # %% tags=["claims"]
 assert table[best][away] - table["no fix"][away] > 0.3
-assert table["train on both"][away] > 0.8
+assert table["train on both"][away] > 0.8 and cost.max() > 2
 assert (best == "mirror") == (data.name == "watch")
 if data.name == "watch":
     assert table["no fix"][away] < 0.45 and table["mirror"][away] > 0.85
@@ -360,7 +367,7 @@ what_it_shows = "d"  # the two changed together
 lab.check("what_it_shows", what_it_shows)
 
 # %% [markdown]
-# ## 5. The harshest shift: another study (6 minutes)
+# ## 5. Everything at once: another study (6 minutes)
 #
 # Between two studies everything changes: people, sensor, mounting, and what each label means. We
 # train on `uci_har` (a phone at the waist) and test on `usc_had` (a sensor at the hip). If either
@@ -404,7 +411,7 @@ if ready:
 # Was the collapse bad luck with our test people? Draw your own.
 
 # %%
-my_draw = 0  # change this to a number of your own, such as your birthday: 1407
+my_draw = 0  # change this to a whole number of your own, such as 1407
 drawn = splits.hold_out(data, "subject", seed=my_draw)
 own = splits.Split("mine", train=drawn.train[device[drawn.train] == home], test=drawn.test)
 lab.report(100 * harlab.evaluate(cnn, data, own).by(by).accuracy[away], data)

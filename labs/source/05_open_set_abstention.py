@@ -53,7 +53,7 @@ views.confusion(closed.predictions.y_true, closed.predictions.y_pred)
 called, classes = strangers.y_pred.mode()[0], closed.models[0].classes_
 lab.say(f"""
 On known activities the model is {closed.runs().accuracy[0]:.0%} accurate. On *{unknown}* it is
-always wrong, most often says *{called}*, and typically gives its answer
+always wrong, most often says *{called}*, and typically gives its answer a probability of
 {strangers.confidence.median():.0%}. An even spread over its {len(classes)} classes would be
 {1 / len(classes):.0%}. Its probabilities say which class fits *best*, not whether any fits.
 
@@ -73,7 +73,11 @@ assert strangers.confidence.median() > 0.6 and (strangers.y_pred == called).mean
 # ### Exercise 1: the simplest score
 #
 # A network gives each class a raw number, its **logit**. **Softmax** turns a window's logits into
-# probabilities: $p_c = e^{l_c} / \sum_k e^{l_k}$. **Max-softmax** is the largest of them: the
+# probabilities:
+#
+# $$p_c = \frac{e^{l_c}}{\sum_k e^{l_k}}$$
+#
+# **Max-softmax** is the largest of them: the
 # confidence that you just saw. For help, run `lab.hint("max_softmax")` in a new cell, and later
 # `lab.solution("max_softmax")`.
 
@@ -139,6 +143,7 @@ def try_scores(model, data, split):
     return {s: harlab.evaluate(harlab.Abstainer(frozen, s, keep=0.95), data, split) for s in SCORES}
 
 
+# %%
 guards = try_scores(closed.models[0], data, split)
 table = pd.DataFrame([guard.runs().iloc[0] for guard in guards.values()], index=SCORES)
 lab.reveal("caught", 100 * table.unknown_refused["max_softmax"])
@@ -278,15 +283,17 @@ def auroc_grid(data):
     return pd.DataFrame(rows).T.rename_axis(index="Unknown activity", columns="Score")
 
 
-NOTE = "AUROC on unseen people, positive = unknown. Red is worse than a coin toss."
+# %% [markdown]
+# A row is one unknown activity, so look along the rows for the best score.
+
+# %%
 grid = auroc_grid(data)
-lab.reveal("winner", "yes" if grid.idxmax(axis=1).nunique() == 1 else "no")
-views.grid(
-    grid,
-    title=f"On {data.name}, {grid.idxmax(axis=1).nunique()} different scores come first",
-    note=NOTE,
-    chance=0.5,
-)
+winners = grid.idxmax(axis=1).nunique()
+lab.reveal("winner", "yes" if winners == 1 else "no")
+
+NOTE = "AUROC on unseen people, positive = unknown. Red is worse than a coin toss."
+title = f"On {data.name}, {winners} different scores come first"
+views.grid(grid, title=title, note=NOTE, chance=0.5)
 
 # %% [markdown]
 # A red cell is no bug. It means that the unknown activity looked *more* familiar than the known
@@ -316,8 +323,8 @@ assert usual.min() < 0.35
 # ## 5. What do refusals buy, and who pays? (12 minutes)
 #
 # Back to our first unknown activity. A product owner asks: if the model answers only this share of
-# windows (its **coverage**), how often is it wrong (its **risk**)? Read off the coverage that each
-# score allows if you can accept a risk of 10%.
+# windows (its **coverage**), how often is it wrong (its **risk**)? Suppose that you can accept a
+# risk of 10%. Does every score get that low, and with how much coverage?
 
 # %%
 views.risk_coverage({s: guards[s] for s in ["max_softmax", "energy", "mahalanobis"]})
@@ -368,7 +375,7 @@ assert refused.max() > 0.1 and refused.min() < 0.05
 #
 # Hiding a class is artificial. The `hapt` data set has real unknowns: the **postural transitions**,
 # such as sitting down or getting up, which everybody makes and few models are trained on. If `hapt`
-# is missing, this cell says how to get it. Which family of scores would you ship here?
+# is missing, this cell says how to get it. Which score would you ship here?
 
 # %%
 if lab.has("hapt"):
@@ -385,7 +392,7 @@ if lab.has("hapt"):
 # How much of the first AUROC was the draw of people? Try your own.
 
 # %%
-my_draw = 0  # change this to a number of your own, such as your birthday: 1407
+my_draw = 0  # change this to a whole number of your own, such as 1407
 own = splits.open_set(data, splits.hold_out(data, "subject", val_size=0.2, seed=my_draw), [unknown])
 lab.report(100 * harlab.evaluate(cnn, data, own).runs().auroc[0], data)
 

@@ -7,9 +7,8 @@
 # **You will** commit five common faults yourself, measure what each is worth, repair it, and then
 # referee three reports.
 #
-# **Time:** 75 minutes. **Prerequisites:** NumPy, and these terms from labs 01 to 04: a *window* is
-# a short cut of a recording, a *subject* is a person, and a *domain* is a group of windows with one
-# origin, such as one person or one device.
+# **Time:** 75 minutes. **Prerequisites:** NumPy, and these terms from labs 01 and 02: a *window* is
+# a short cut of a recording, a *subject* is a person, and a *random split* shuffles windows.
 
 # %%
 import tempfile
@@ -27,9 +26,10 @@ worth = pd.Series(name="points gained", dtype=float)  # our ledger of faults
 # %% [markdown]
 # ## 1. Tune on the test domain (14 minutes)
 #
-# We train on one device, called *home*, and want to work on another, called *away*. (In `watch` the
-# two are the wrists.) The people are divided three ways. The **validation** people are there so
-# that we can try things out without touching the test.
+# A **domain** is a group of windows with one origin, such as one person or one device. We train on
+# one device, called *home*, and want to work on another, called *away*. (In `watch` the two are the
+# wrists.) The people are divided three ways. The **validation** people are there so that we can try
+# things out without touching the test.
 
 # %%
 by = "device" if "device" in data.meta else "position"
@@ -146,8 +146,8 @@ worth["overlap across the split"] = gap[0.875] - gap[0]
 lab.reveal("overlap", worth["overlap across the split"])
 
 # %% [markdown]
-# Slide the overlap up. More windows can help both splits, so watch the gap between the lines. Why
-# is there a gap even at 0%, where no sample is shared?
+# Slide the overlap up. More windows can help both splits, so watch the gap between the lines.
+# (Each point is one draw, so it wobbles.) Why is there a gap even at 0%, where no sample is shared?
 
 # %%
 views.overlap_explorer(by_overlap)
@@ -212,23 +212,32 @@ results = {name: benchmark.result for name, benchmark in axes.items()}
 views.draws(results, title="One model, and three meanings of 'unseen'")
 
 # %% tags=["prose"]
-_, new_people, new_device = (100 * r.runs().accuracy.mean() for r in results.values())
+new_recordings, new_people, new_device = (100 * r.runs().accuracy.mean() for r in results.values())
 worth["the flattering axis"] = new_people - new_device
 lab.say(f"""
 Reporting unseen people, for a product that will meet an unseen {by}, is worth
 **{worth["the flattering axis"]:.0f} points**. That split has no leak. It answers another question.
 **The repair** is to name the axis, and to choose the one along which your customers will differ.
 """)
+if new_recordings < new_people:
+    lab.say("""
+    Unseen recordings are harder here than unseen people. Each person did each activity only once
+    with each arm, so a model that knows the person has never seen that arm do it (lab 02).
+    """)
 
 # %% tags=["claims"]
 assert worth["the flattering axis"] > 20
+assert (new_recordings < new_people) == (data.name == "watch")
 
 # %% [markdown]
 # ## 4. Report only the average (10 minutes)
 #
+# An average can be true, come from a clean test, and still be more than many customers get.
+#
 # ### Exercise 3: who is let down?
 #
-# The box promises some accuracy. Count people, not windows. Help: `lab.hint("share_let_down")`.
+# The box promises one accuracy to everybody. What share of the people get less? Help:
+# `lab.hint("share_let_down")`.
 
 
 # %% exercise="share_let_down"
@@ -273,7 +282,7 @@ home_data = data.where(**{by: home})
 draws = [splits.hold_out(home_data, "subject", seed=seed) for seed in range(8)]
 luck = 100 * harlab.evaluate(harlab.CNNClassifier(), home_data, draws).runs().accuracy
 worth["the best of eight draws"] = luck.max() - luck.mean()
-luck.round(1).sort_values().tolist()
+print("Accuracy of each draw (%):", *luck.round(1).sort_values())
 
 # %% [markdown]
 # **The repair** is to test everybody in turn, as our protocol did, and to hand over the evidence.
@@ -289,6 +298,7 @@ harlab.verify(folder, data)
 # Now cheat a little: put one wrong prediction right.
 
 # %%
+card.save(folder, replace=True)  # start from the true files
 edited = harlab.Result.load(f"{folder}/predictions.json")
 row = (edited.predictions.y_true != edited.predictions.y_pred).idxmax()
 edited.predictions.loc[row, "y_pred"] = edited.predictions.y_true[row]
@@ -357,8 +367,8 @@ lab.check("verdict_b", verdict_b)
 # %% [markdown]
 # ### Exercise 6: report C
 #
-# Check `third.folder` too. Then read its card: `print((third.folder /
-# "card.md").read_text("utf-8"))`. Help: `lab.hint("verdict_c")`.
+# Check `third.folder` too. Then read its card, with
+# `lab.say((third.folder / "card.md").read_text("utf-8"))`. Help: `lab.hint("verdict_c")`.
 
 # %%
 third
@@ -385,7 +395,7 @@ assert harlab.verify(third.folder).ok and "right wrist" in (third.folder / "card
 # What would you have reported, with one draw of your own?
 
 # %%
-my_draw = 0  # change this to a number of your own, such as your birthday: 1407
+my_draw = 0  # change this to a whole number of your own, such as 1407
 own = harlab.evaluate(harlab.CNNClassifier(), home_data, splits.hold_out(home_data, seed=my_draw))
 lab.report(100 * own.runs().accuracy[0], data)
 

@@ -36,6 +36,7 @@ else:  # the wrists are equally common, so we make one of them rare in training
     kept = (full.meta.subject <= 6) | (full.meta[by] == "right wrist") | (full.meta.index % 10 == 0)
     data = full[kept]
 
+# %%
 split = splits.hold_out(data, "subject", test=test_people, val=val_people)
 group = data.meta[by].to_numpy()
 sizes = data.meta.iloc[split.train].groupby(by).subject.agg(windows="size", people="nunique")
@@ -191,8 +192,7 @@ settings = {
 lab.guess("winner")
 
 # %% [markdown]
-# These 36 fits take a minute or so. Each predicts the validation and the test people, and the
-# function `part` keeps the two apart.
+# These 36 fits take a minute or so. Each predicts both the validation and the test people.
 
 # %%
 both = splits.Split("val and test", train=split.train, test=np.r_[split.val, split.test])
@@ -201,7 +201,11 @@ tried = {
     for name, models in settings.items()
 }
 
+# %% [markdown]
+# Two helpers keep those people apart.
 
+
+# %%
 def part(result, people):
     return harlab.Result(result.predictions[result.predictions.subject.isin(people)])
 
@@ -230,12 +234,12 @@ lab.say(f"""
 Plain training averages {averages["plain"]:.1f}%, which beats
 {(averages < averages["plain"]).sum()} of
 the five cures. Those whose whole interval is above zero: **{", ".join(better) or "none"}**.
-The best average belongs to {averages.idxmax()} ({averages.max():.1f}%). The best worst group
-belongs
-to {worst.idxmax()} ({worst.max():.1f}%, against plain training's {worst["plain"]:.1f}%).
+The best average belongs to {averages.idxmax()} ({averages.max():.1f}%). The worst group fares
+best under {worst.idxmax()} ({worst.max():.1f}%, against plain training's {worst["plain"]:.1f}%).
 
 "It did not help" is a result. It is about this data, this small network and this short training.
-With {len(test_people)} test people, the intervals are rough.
+With {len(test_people)} test people, the intervals are rough, and with five cures tried, one may
+clear zero by luck.
 """)
 
 # %% [markdown]
@@ -269,7 +273,7 @@ flattery.round(1)
 
 # %% tags=["prose"]
 lab.say(f"""
-With only three settings to choose from, peeking adds up to **{(peeked - averages).max():.1f}
+With only three settings to choose from, peeking adds as much as **{(peeked - averages).max():.1f}
 points**. It adds nothing where validation had already picked the test's favourite, and it can never
 subtract. Is it large beside the gains in the last section?
 """)
@@ -332,7 +336,7 @@ lab.say(
 # them?
 
 # %%
-my_draw = 0  # change this to a number of your own, such as your birthday: 1407
+my_draw = 0  # change this to a whole number of your own, such as 1407
 drawn = splits.hold_out(data, "subject", seed=my_draw)
 plain, dro = (harlab.evaluate(m, data, drawn, groups=by).by(by) for m in (cnn, harlab.GroupDRO()))
 

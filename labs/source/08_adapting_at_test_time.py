@@ -33,16 +33,11 @@ split = splits.official(data) if data.name == "uci_har" else splits.hold_out(dat
 cnn = harlab.CNNClassifier()
 model = harlab.evaluate(cnn, data, split, keep_models=True).models[0]
 
+# %%
+fault = {"rotation": 30} if data.name == "uci_har" else {"bias": 0.3}
+test = data[split.test]  # a copy
+test.X = shifts.simulate_device(test.X, data.channels, data.rate, **fault)
 
-def with_fault(**fault):
-    faulty = data[:]  # a copy
-    faulty.X[split.test] = shifts.simulate_device(
-        data.X[split.test], data.channels, data.rate, **fault
-    )
-    return faulty[split.test]
-
-
-test = with_fault(rotation=30) if data.name == "uci_har" else with_fault(bias=0.3)
 healthy, broken = (100 * model.score(each.X, each.y) for each in (data[split.test], test))
 print(f"Without the fault: {healthy:.1f}%. With it: {broken:.1f}%.")
 
@@ -184,7 +179,7 @@ lab.check("prototype", prototype)
 #
 # The **budget** is how many windows a method may learn from. After that it is frozen. **Recorded**
 # order is the order in which the windows happened, person by person. The next cell runs every
-# combination, which takes up to half a minute. Then find out:
+# combination, which takes half a minute or so. Then find out:
 #
 # - Which methods survive a class-sorted stream? Do they gain as much when it is shuffled?
 # - In recorded order, why does a small batch hurt?
@@ -261,18 +256,17 @@ assert abs(change["Tent"].mean() - change["BatchNorm"].mean()) < 2
 # %% [markdown]
 # ## 6. Your turn (5 minutes)
 #
-# The order mattered more than the method. So a protocol (lab 06) has to declare it, with the batch
-# size, the budget and the reset, and it enforces them. Here two halves of the people, or *folds*,
-# are each the test once. Change the stream, and find its terms on the card.
+# The order alone turned a gain into a collapse. So a protocol (lab 06) has to declare it, with the
+# batch size, the budget and the reset, and it enforces them. Here two halves of the people, or
+# *folds*, are each the test once. Change the stream, and find its terms on the card.
 
 # %%
-my_draw = 0  # change this to a number of your own, such as your birthday: 1407
+my_draw = 0  # change this to a whole number of your own, such as 1407
 stream = adapt.Stream(adapt.OFTTA(batch_size=64), order="recorded", budget=256, reset=True)
 folds = {"kind": "leave_one_out", "folds": 2, "seed": my_draw}
+terms = {"shift": "subject", "split": folds, "metrics": ["accuracy"], "adaptation": stream}
 
-own = harlab.Protocol(shift="subject", split=folds, metrics=["accuracy"], adaptation=stream).run(
-    data
-)
+own = harlab.Protocol(name="my stream", **terms).run(data)
 lab.report(100 * own.result.runs().accuracy.mean(), data)
 views.card(own)
 

@@ -95,20 +95,20 @@ lab.check("people_needed", people_needed)
 # **Choose a data set** by its name (`!harlab data list` in a new cell shows them), **or record your
 # own**:
 #
-# 1. Install the free app phyphox, and open *Acceleration with g*. (Sensor Logger works too: switch
-# on *Accelerometer*, *Gravity* and *Gyroscope*.)
+# 1. Install the free app phyphox, and open *Acceleration with g*. (Sensor Logger works too:
+#    switch on *Accelerometer*, *Gravity* and *Gyroscope*.)
 # 2. Record a minute of one activity, with the phone in a pocket. Export it as CSV, and keep the
-# zip.
+#    zip.
 # 3. Do that for three or more activities and five or more people, in a folder like this:
-# `recordings/p01/walking.zip`, `recordings/p01/sitting.zip`, `recordings/p02/walking.zip`.
-# 4. Zip the folder, **upload** it with the arrow above the file list, and set `my_files` to its
-# name.
+#    `recordings/p01/walking.zip`, `recordings/p01/sitting.zip`, `recordings/p02/walking.zip`.
+# 4. Zip the folder, **upload** it with the arrow above the file list, and set `my_files` to
+#    `"recordings.zip/{subject}/{activity}"`, braces and all. They say what each name stands for.
 #
 # One table with columns for subject, activity, time and the three axes works too. If anything is
 # unclear, `read_csv` stops and names the argument that settles it.
 
 # %%
-my_files = None  # such as "recordings.zip" or "mine.csv"
+my_files = None  # such as "recordings.zip/{subject}/{activity}" or "mine.csv"
 my_options = {}  # what read_csv asks for, such as {"units": {"acc": "g"}}
 my_set = "watch"  # used when there are no files
 
@@ -121,7 +121,8 @@ else:
 data
 
 # %% [markdown]
-# Look before you train. Does each activity look like its name? Is anybody's phone the other way up?
+# Look before you train. Does each activity look like its name? Is anybody's device the other way
+# up?
 
 # %%
 views.signal_explorer(data)
@@ -166,7 +167,7 @@ lab.check("split_for_the_claim", split_for_the_claim)
 # the split. If you will try several settings, add `"val_size": 0.2` to it.
 
 # %%
-my_draw = 0  # change this to a number of your own, such as your birthday: 1407
+my_draw = 0  # change this to a whole number of your own, such as 1407
 terms = {
     "shift": "subject",
     "split": {
@@ -229,6 +230,16 @@ results = {name: benchmark.result for name, benchmark in runs.items()}
 
 lab.reveal("my_worst", 100 * results["my model"].by("subject").accuracy.min())
 views.gains(results, terms["shift"])
+
+# %% tags=["prose"]
+theirs, ours = (100 * result.by("subject").accuracy for result in results.values())
+paired = harlab.metrics.compare(ours, theirs)
+interval = f"with a 95% interval of {paired.low:+.1f} to {paired.high:+.1f}"
+if np.isnan(paired.low):
+    interval = "from too few people for an interval"
+lab.say(
+    f"Your model minus the baseline is **{paired.difference:+.1f} points** a person, {interval}."
+)
 
 # %% [markdown]
 # ## 5. Hand in a card that verifies (15 minutes)
