@@ -8,8 +8,14 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 import pytest
+
+
+def listening(address):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", urlsplit(address).port)) == 0
 
 
 @contextmanager
@@ -39,7 +45,9 @@ def jupyterlab(folder, command=(sys.executable, "-m", "harlab")):
         )
     try:
         deadline = time.monotonic() + 90
-        while not (found := re.search(r"(http://127.0.0.1:\d+)\S*token=(\w+)", log.read_text())):
+        printed = re.compile(r"(http://127.0.0.1:\d+)\S*token=(\w+)")
+        # Jupyter prints its address a moment before it listens there.
+        while not ((found := printed.search(log.read_text())) and listening(found[1])):
             assert server.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.2)
         yield found.groups()
@@ -80,6 +88,19 @@ def run_all(page, server, notebook):
     open_lab(page, server, notebook)
     command(page, "notebook:run-all-cells")
     assert page.locator(".jp-OutputArea [data-mime-type$='.stderr']").all_inner_texts() == []
+
+
+def type_and_run(page, code, new=None):
+    """Run the cell that holds `code` from the keyboard, with `new` typed over it if given."""
+    output = output_of(page, code)
+    output.locator("xpath=ancestor::*[contains(@class, 'jp-CodeCell')]").locator(
+        ".cm-content"
+    ).click()
+    if new:
+        page.keyboard.press("ControlOrMeta+a")
+        page.keyboard.insert_text(new)
+    page.keyboard.press("ControlOrMeta+Enter")
+    return output
 
 
 def output_of(page, code):

@@ -5,7 +5,18 @@ import urllib.request
 
 import psutil
 import pytest
-from browser import changed_title, chromium, click_on, jupyterlab, output_of, run_all, title
+from browser import (
+    changed_title,
+    chromium,
+    click_on,
+    command,
+    jupyterlab,
+    open_lab,
+    output_of,
+    run_all,
+    title,
+    type_and_run,
+)
 
 pytestmark = pytest.mark.browser
 
@@ -38,15 +49,38 @@ def test_jupyterlab_is_on_loopback_behind_its_token(server):
     assert {c.laddr.ip for c in process.net_connections() if c.status == "LISTEN"} == {"127.0.0.1"}
 
 
+def test_slips_in_the_first_lab_say_what_to_do(server, page):
+    def shows(output, text):
+        output.get_by_text(text).wait_for()
+
+    open_lab(page, server, "00_start_here.ipynb")
+    for _ in range(2):  # a second Lab must not double the advice
+        command(page, "notebook:clear-all-cell-outputs")
+        shows(type_and_run(page, "lab.environment"), "Everything loads")
+    shows(type_and_run(page, "signal_explorer"), "Run All Above Selected Cell")
+    shows(type_and_run(page, "lab.check"), "Run the exercise's own cell first")
+    shows(type_and_run(page, "seconds = ", "samples_in_two_seconds = b"), "put it in quotes")
+    type_and_run(page, "seconds = ", "samples_in_two_seconds = 50")
+    shows(type_and_run(page, "lab.check"), "one second's worth")
+    type_and_run(page, "seconds = ", "samples_in_two_seconds = 100")
+
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    shows(type_and_run(page, "lab.check"), "name 'lab' is not defined")
+    command(page, "notebook:run-all-above")
+    shows(type_and_run(page, "lab.check"), "Correct.")
+
+
 def test_lab_03(server, page):
     run_all(page, server, "03_the_subject_lottery.ipynb")
 
     lottery = output_of(page, "lottery_explorer")
     assert "these 3 test" in title(lottery)
+    worst_first = lottery.locator(".xtick").all_text_contents()
     assert "these 4 test" in changed_title(lottery, lambda: nudge(lottery, "Test subjects"))
     changed_title(lottery, lottery.get_by_role("button", name="Luckiest", exact=True).click)
     worst_bar = lottery.locator(".barlayer .point").first
     assert "these 5 test" in changed_title(lottery, lambda: click_on(page, worst_bar))
+    assert lottery.locator(".xtick").all_text_contents() == worst_first
 
     subjects = output_of(page, "subject_explorer")
     cells = subjects.locator(".heatmap-label")
@@ -54,6 +88,7 @@ def test_lab_03(server, page):
     before = cells.all_text_contents()
     changed_title(subjects, lambda: click_on(page, subjects.locator(".barlayer .point").last))
     assert cells.all_text_contents() != before
+    assert subjects.locator(".xtick").all_text_contents() == worst_first
 
 
 def test_lab_04(server, page):
