@@ -48,8 +48,8 @@ def gains(results: Mapping[str, Result], by: str = "subject") -> go.Figure:
     if paired["low"].isna().all():
         title = "Under five test subjects are too few for intervals"
 
-    def dots(x: Any, name: str, colour: str, symbol: str) -> dict[str, Any]:
-        marker = {"color": colour, "symbol": symbol, "size": 11}
+    def dots(x: Any, name: str, colour: str, symbol: str, size: int) -> dict[str, Any]:
+        marker = {"color": colour, "symbol": symbol, "size": size}
         return {
             "mode": "markers",
             "x": x,
@@ -65,8 +65,8 @@ def gains(results: Mapping[str, Result], by: str = "subject") -> go.Figure:
     zero = {"x0": 0, "x1": 0, "yref": "paper", "y0": 0, "y1": 1, "line": {"color": GREY}}
     return figure(
         [
-            dots([each.mean() for each in people.values()], "mean of subjects", BLUE, "circle"),
-            dots(worst, f"worst {by}", RED, "diamond"),
+            dots([each.mean() for each in people.values()], "mean of subjects", BLUE, "circle", 16),
+            dots(worst, f"worst {by}", RED, "diamond", 9),  # smaller, so that a tie shows both
             {"mode": "markers", "x": paired["difference"], "y": others, "error_x": arms}
             | {"marker": {"color": INK, "size": 9}, "showlegend": False, "name": "gain"},
         ],
