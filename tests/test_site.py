@@ -1,7 +1,10 @@
 """The course site, and the links that depend on the repository's address."""
 
+import doctest
+import inspect
 import subprocess
 import sys
+from collections import defaultdict
 from html.parser import HTMLParser
 from urllib.parse import unquote, urlsplit
 
@@ -39,6 +42,16 @@ def test_every_public_name_has_an_example():
         module = public.pop(name)
         public |= {f"{name}.{n}": getattr(module, n) for n in module.__all__}
     assert [name for name, thing in public.items() if ">>>" not in (thing.__doc__ or "")] == []
+
+    # A method may be shown in its own docstring, or in that of any class that has it.
+    examples = defaultdict(str)
+    for kind in filter(inspect.isclass, public.values()):
+        for name, method in inspect.getmembers(kind, inspect.isroutine):
+            if name[0] != "_" and getattr(method, "__module__", "").startswith("harlab"):
+                found = doctest.DocTestParser().get_examples(f"{kind.__doc__}\n\n{method.__doc__}")
+                examples[method.__qualname__] += "".join(example.source for example in found)
+    assert "Result.load" in examples
+    assert [name for name, code in examples.items() if f".{name.split('.')[-1]}(" not in code] == []
 
 
 class Page(HTMLParser):

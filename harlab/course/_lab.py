@@ -43,6 +43,23 @@ class Lab:
     >>> lab = Lab("01")
     >>> lab.check("windows_in_a_minute", 23)
     Not yet. That is the count with no overlap. A new window starts every 64 samples.
+
+    The other methods draw boxes and widgets in a notebook. Outside one, we hide what they print:
+
+    >>> from contextlib import redirect_stdout
+    >>> with redirect_stdout(None):
+    ...     lab.environment()
+    ...     lab.course_map()
+    ...     data = lab.data("watch")
+    ...     if lab.has("watch"):
+    ...         lab.say(f"There are **{len(data)}** windows.")
+    ...     lab.guess("accuracy", 80)
+    ...     lab.reveal("accuracy", 87.3)
+    ...     lab.report(87.3, data)
+    ...     lab.hint("windows_in_a_minute")
+    ...     lab.solution("windows_in_a_minute")
+    ...     lab.quiz()
+    ...     lab.hand_in()
     """
 
     def __init__(self, id: str, *, marks: bool = False) -> None:
@@ -133,7 +150,12 @@ class Lab:
         display({"text/plain": line, "text/html": html}, raw=True)
 
     def invented_reports(self) -> tuple[Any, Any, Any]:
-        """Three reports to referee, each with its ``data`` and ``split``, or its ``folder``."""
+        """Three reports to referee, each with its ``data`` and ``split``, or its ``folder``.
+
+        >>> first, second, third = Lab("06").invented_reports()
+        >>> (third.folder / "card.md").exists()
+        True
+        """
         from harlab.course._reports import invent
 
         return invent()

@@ -39,6 +39,12 @@ class Result:
     ...     "y_true": ["sit", "walk", "sit"], "y_pred": ["sit", "sit", "sit"]}))
     >>> result.by("subject").accuracy.tolist()
     [0.5, 1.0]
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     result.save(f"{folder}/result.json")
+    ...     again = Result.load(f"{folder}/result.json")
+    >>> again.runs().worst_group.tolist()
+    [0.5]
     """
 
     def __init__(

@@ -66,6 +66,8 @@ class Abstainer(ClassifierMixin, BaseEstimator):
     >>> guard = guard.fit(train.X, train.y).calibrate(val.X)
     >>> guard.predict(50 * val.X[:1]).tolist()
     ['unknown']
+    >>> (guard.confidence(50 * val.X[:1]) < guard.threshold_).tolist()
+    [True]
     """
 
     def __init__(

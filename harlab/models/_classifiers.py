@@ -158,6 +158,9 @@ class CNNClassifier(NetworkClassifier):
     >>> model = CNNClassifier(random_state=0).fit(data.X[train], data.y[train])
     >>> model.score(data.X[test], data.y[test]) > 0.6
     True
+    >>> two = data.X[test[:2]]
+    >>> model.logits(two).shape, model.predict_proba(two).shape, model.features(two).shape
+    ((2, 7), (2, 7), (2, 64))
     """
 
     _LEARNT: tuple[str, ...] = ("classes_", "mean_", "scale_")

@@ -14,8 +14,11 @@ class FeatureForest(WindowClassifier):
     Examples
     --------
     >>> X = np.repeat([-1.0, 1.0], 80).reshape(20, 1, 8)
-    >>> FeatureForest().fit(X, ["down"] * 10 + ["up"] * 10).predict(X[[0, -1]]).tolist()
+    >>> forest = FeatureForest().fit(X, ["down"] * 10 + ["up"] * 10)
+    >>> forest.predict(X[[0, -1]]).tolist()
     ['down', 'up']
+    >>> forest.predict_proba(X[:1]).tolist()
+    [[1.0, 0.0]]
     """
 
     def __init__(self, *, n_estimators: int = 100, random_state: int | None = 0) -> None:
