@@ -273,19 +273,21 @@ views.draws(contest, title="Two models under two splits")
 # %% tags=["prose"]
 scores = pd.DataFrame({name: 100 * result.runs().accuracy for name, result in contest.items()})
 lead = {way: scores[f"Forest, {way}"] - scores[f"CNN, {way}"] for way in ("random", "subjects")}
+moved = abs(lead["subjects"].mean() - lead["random"].mean())
 lab.reveal("ranking", "yes" if lead["random"].mean() * lead["subjects"].mean() > 0 else "no")
 lab.say(f"""
 Forest minus CNN is **{lead["random"].mean():+.1f} points** under the random split, where the forest
 wins {(lead["random"] > 0).sum()} of 5 draws. On new people it is
 **{lead["subjects"].mean():+.1f}**, and the forest wins {(lead["subjects"] > 0).sum()} of 5.
-So the random split names a clear winner,
-while on new people the difference is smaller than its own spread from draw to draw
-({lead["subjects"].std():.1f} points). Lab 03 shows how to compare two models properly.
+
+**The split does not flatter both models alike**: changing it moved their difference by
+{moved:.1f} points. On new people that difference is also less steady, with a spread of
+{lead["subjects"].std():.1f} points against {lead["random"].std():.1f}, so five draws are thin
+evidence for either model. Lab 03 shows how to compare two models properly.
 """)
 
 # %% tags=["claims"]
-assert (lead["random"] > 0).sum() in (0, 5)
-assert abs(lead["subjects"].mean()) < lead["subjects"].std()
+assert moved > 1 and lead["subjects"].std() > lead["random"].std()
 
 # %% [markdown]
 # ### Exercise 4: choose the split

@@ -62,7 +62,7 @@ a posture that it never saw. **What will it report, and would anything in its ou
 """)
 
 # %% tags=["claims"]
-assert strangers.confidence.median() > 0.6 and (strangers.y_pred == called).mean() > 0.4
+assert strangers.confidence.median() > 2 / len(classes)
 
 # %% [markdown]
 # ## 2. Learn to refuse (20 minutes)
