@@ -9,7 +9,7 @@ from helpers import ROOT, synthetic
 
 import harlab
 from harlab import views
-from harlab.experiments.protocol import _manifest
+from harlab.experiments.protocol import _checks, _manifest
 from harlab.experiments.protocol._terms import parse
 
 FIXTURE = ROOT / "tests" / "fixtures" / "benchmark-v1"
@@ -137,6 +137,13 @@ def test_only_retraining_finds_a_thorough_forgery(folder, data):
     assert harlab.verify(folder, data).ok
     assert "reported as 33.3%" in differences(folder, data, retrain=True)
     assert harlab.verify(folder, data, retrain=True, tolerance=1).ok
+
+
+@pytest.mark.parametrize(("found", "excused"), [(0.775, True), (0.5, False)])
+def test_only_a_small_retraining_difference_is_put_down_to_rounding(found, excused):
+    claimed, again = ({"average": {"mean": mean}, "metrics": {}} for mean in (0.8, found))
+    (difference,) = _checks.retrained(claimed, again, tolerance=0.02)
+    assert ("rounding alone" in difference) == excused
 
 
 def test_a_strangers_manifest_runs_no_code_and_reads_no_file(folder, data, monkeypatch):

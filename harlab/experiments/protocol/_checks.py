@@ -20,6 +20,7 @@ from harlab.experiments.protocol._terms import Terms
 from harlab.splits import audit
 
 ROUNDING = 2e-5  # in a window's weighted sum. Resampling rounds differently between processors
+FEW_POINTS = 0.03  # what rounding can do to one fit: see docs/protocols.md
 _BOOTSTRAP = 0.005  # another SciPy may draw other resamples for an interval
 _PERCENTAGE = re.compile(r"\d+\.\d%")
 
@@ -169,4 +170,10 @@ def retrained(claimed: Any, found: Any, tolerance: float) -> Iterator[str]:
         pairs[name] = claimed["metrics"][name], found["metrics"][name]
     for name, (a, b) in sorted(pairs.items()):
         if None not in (a, b) and abs(a - b) > tolerance:
-            yield f"Retraining gives {b:.1%} for {name}, which is reported as {a:.1%}."
+            text = f"Retraining gives {b:.1%} for {name}, which is reported as {a:.1%}."
+            if abs(a - b) <= FEW_POINTS:
+                text += (
+                    " On another processor, rounding alone can move a result of few fits this far:"
+                    " retrain where it was made, or raise the tolerance."
+                )
+            yield text
