@@ -74,7 +74,7 @@ def limit() -> float:
 
 
 def entries() -> dict[Path, os.stat_result]:
-    """Every file of the cache. Another process may be removing them meanwhile."""
+    """Every file of the cache, drafts too. One renamed or removed meanwhile may be missed."""
     found = {}
     for path in [*folder().glob("*.npz"), *folder().glob(".*.part")]:
         with suppress(OSError):

@@ -2,8 +2,7 @@
 
 import os
 import signal
-import threading
-import time
+from itertools import count
 
 import pytest
 from helpers import synthetic
@@ -51,20 +50,18 @@ def test_it_predicts_what_one_process_does_and_sends_the_data_once(client, local
     assert sweep().cached == 24
 
 
-def test_killing_a_worker_loses_nothing(client, local):
-    victim, finished = next(iter(client.run(os.getpid).values())), []
+def test_killing_a_worker_loses_nothing(client, local, monkeypatch):
+    victim, write, stored = next(iter(client.run(os.getpid).values())), _cache.write, count(1)
 
-    def kill():
-        deadline = time.monotonic() + 120
-        while len(_cache.entries()) < 3 and time.monotonic() < deadline:
-            time.sleep(0.01)
-        os.kill(victim, signal.SIGKILL)
-        finished.append(len(_cache.entries()))
+    def kill_after_the_third(*arguments):
+        write(*arguments)
+        if next(stored) == 3:
+            os.kill(victim, signal.SIGKILL)
 
-    (killer := threading.Thread(target=kill)).start()
-    result = sweep(scheduler=client.scheduler.address)
-    killer.join()
-    assert 3 <= finished[0] < 24 and result.predictions.equals(local)
+    monkeypatch.setattr(_cache, "write", kill_after_the_third)
+    assert sweep(scheduler=client.scheduler.address).predictions.equals(local)
+    assert victim not in client.run(os.getpid).values()
+    assert sweep().cached == 24
 
 
 def test_the_command(client, tmp_path):
