@@ -56,12 +56,14 @@ def test_killing_a_worker_loses_nothing(client, local, monkeypatch):
     def kill_after_the_third(*arguments):
         write(*arguments)
         if next(stored) == 3:
+            # Whether tidying would have left the victim the only copy of the data is chance.
+            assert not client.amm.running()
             os.kill(victim, signal.SIGKILL)
 
     monkeypatch.setattr(_cache, "write", kill_after_the_third)
     assert sweep(scheduler=client.scheduler.address).predictions.equals(local)
     assert victim not in client.run(os.getpid).values()
-    assert sweep().cached == 24
+    assert sweep().cached == 24 and client.amm.running()
 
 
 def test_the_command(client, tmp_path):
