@@ -1,79 +1,107 @@
-"""Run All in real JupyterLab on one core: each lab with a cold cache, and then in a new kernel.
+"""Run each solved lab on one core and on its own data set: with an empty cache, and then again.
 
 python benchmarks/labs.py [LAB...]
 
-It needs Linux, Chromium, and the data sets on disk. Memory is the peak sum of the resident sizes of
-the server and everything under it, sampled 20 times a second.
+It needs Linux, and the data sets on disk. Every run starts a new kernel, and its clock starts with
+that kernel. Lab 06 runs without `usc_had`, as on Binder.
 """
 
+import ast
 import os
+import shutil
 import sys
 import tempfile
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+from nbclient import NotebookClient
+from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell, new_notebook
 from textbook import seconds_a_fit
 
 import harlab
 from harlab._files import home
-from harlab.course._lesson import all_lessons
-from harlab.course._source import student_file
+from harlab.course._assignment import assignment
+from harlab.course._lesson import Lesson, all_lessons
+from harlab.course._notebooks import build
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-from browser import chromium, command, jupyterlab, open_lab
+from browser import jupyterlab
 
-CORE = max(os.sched_getaffinity(0))
-
-
-@contextmanager
-def memory_samples() -> Iterator[list[int]]:
-    (server,) = (p for p in psutil.Process().children() if "jupyterlab" in p.cmdline())
-    samples, done = [], threading.Event()
-
-    def watch() -> None:
-        while not done.wait(0.05):
-            with suppress(psutil.Error):
-                family = [server, *server.children(recursive=True)]
-                samples.append(sum(process.memory_info().rss for process in family))
-
-    (watcher := threading.Thread(target=watch)).start()
-    yield samples
-    done.set()
-    watcher.join()
+ONE_LINE = "import numpy, pandas, plotly.express as px\npx.line(y=[1, 3, 2])"
+REPORT = """import resource, sys
+print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024, list(sys.modules)))"""
+IMPORT_ALL = """import contextlib, importlib
+for name in {}:
+    with contextlib.suppress(Exception):  # some modules are made by code, and cannot be imported
+        importlib.import_module(name)"""
 
 
-def run_all(notebook: str, folder: Path) -> tuple[float, float]:
-    pinned = ["taskset", "-c", str(CORE), sys.executable, "-m", "harlab"]
-    with jupyterlab(folder, pinned) as server, chromium() as page, memory_samples() as samples:
-        open_lab(page, server, notebook)
-        began = time.perf_counter()
-        command(page, "notebook:run-all-cells")
-        seconds = time.perf_counter() - began
-        page.get_by_text("To hand in.").first.wait_for(state="attached")
-    return seconds, max(samples) / 1e9
+@dataclass
+class Run:
+    seconds: float
+    first_figure: float  # seconds until it appeared. NaN if there is none
+    peak_bytes: int
+    modules: list[str]
+
+
+def is_figure(cell: NotebookNode) -> bool:
+    kinds = {kind for output in cell.outputs for kind in output.get("data", {})}
+    return any("plotly" in kind for kind in kinds) or (bool(kinds) and "views." in cell.source)
+
+
+def run(cells: list[NotebookNode], folder: str) -> Run:
+    """Run the cells in a new kernel."""
+    ends = []
+    notebook = new_notebook(cells=[*cells, new_code_cell(REPORT)])
+    client = NotebookClient(notebook, timeout=1800, store_widget_state=False)
+    client.on_cell_executed = lambda cell, **_: ends.append((cell, time.perf_counter() - began))
+    began = time.perf_counter()
+    client.execute(cwd=folder, env=dict(os.environ))
+    first = next((seconds for cell, seconds in ends if is_figure(cell)), float("nan"))
+    printed = "".join(output.text for output in notebook.cells[-1].outputs)
+    return Run(ends[-2][1], first, *ast.literal_eval(printed))
+
+
+def server_bytes() -> int:
+    with tempfile.TemporaryDirectory() as folder, jupyterlab(Path(folder, "labs")):
+        return sum(each.memory_info().rss for each in psutil.Process().children(recursive=True))
+
+
+def measure(lesson: Lesson, data: Path, unit: float, server: int) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["HARLAB_HOME"] = folder
+        shutil.copytree(data, Path(folder, "data"), ignore=shutil.ignore_patterns("usc_had*"))
+        cold, again = (run(build(assignment(lesson), "solved").cells, folder) for _ in range(2))
+        line = run([new_code_cell(ONE_LINE)], folder).seconds
+        cold_imports, imports = (
+            run([new_code_cell(IMPORT_ALL.format(each.modules))], folder).seconds
+            for each in (cold, again)
+        )
+    return [
+        lesson.id,
+        f"{again.first_figure / line:.1f}",
+        f"{cold.seconds:.0f}",
+        f"{cold.seconds / unit:.1f}",
+        f"{(cold.peak_bytes + server) / 1e9:.2f}",
+        f"{again.seconds:.1f}",
+        f"{imports:.1f}",
+        f"{(again.seconds - imports) / (cold.seconds - cold_imports):.2f}",
+    ]
 
 
 def main(chosen: list[str]) -> None:
-    os.sched_setaffinity(0, {CORE})
-    unit, data = seconds_a_fit(harlab.load("uci_har")), home() / "data"
-    os.sched_setaffinity(0, set(range(os.cpu_count() or 1)) - {CORE} or {CORE})
-    print(f"A textbook fit: {unit:.1f} s")
-    for id, lesson in all_lessons().items():
-        if id in (chosen or [id]):
-            with tempfile.TemporaryDirectory() as scratch:
-                os.environ["HARLAB_HOME"] = scratch
-                Path(scratch, "data").symlink_to(data)
-                name = student_file(lesson).name
-                (cold, peak), (again, _) = (run_all(name, Path(scratch, n)) for n in ("a", "b"))
-            print(
-                f"| {id} | {cold:.0f} | {cold / unit:.1f} | {peak:.2f} | {again:.1f} | "
-                f"{again / cold:.2f} |",
-                flush=True,
-            )
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # kernels inherit this
+    unit, data, server = seconds_a_fit(harlab.load("uci_har")), home() / "data", server_bytes()
+    print(f"A textbook fit: {unit:.1f} s. An idle JupyterLab: {server / 1e9:.2f} GB")
+    print(
+        "| Lab | First figure | Cold (s) | In fits | Peak (GB) | Again (s) | Imports (s) | Ratio |"
+    )
+    for lesson in all_lessons().values():
+        if not chosen or lesson.id in chosen:
+            print("|", " | ".join(measure(lesson, data, unit, server)), "|", flush=True)
 
 
 if __name__ == "__main__":

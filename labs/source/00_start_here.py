@@ -16,8 +16,8 @@
 #
 # ## 1. Your first measurement (5 minutes)
 #
-# Click the next cell and press **Shift+Enter** to run it. It takes a few seconds. Do the same with
-# every code cell, from top to bottom.
+# Click the next cell and press **Shift+Enter** to run it. This first cell only loads the tools, and
+# prints nothing. Do the same with every code cell, from top to bottom.
 
 # %%
 import numpy as np
@@ -27,7 +27,6 @@ import harlab
 from harlab import views
 
 lab = harlab.Lab("00", edition=2)
-lab.environment()
 
 # %% [markdown]
 # A smartwatch contains an **accelerometer**. It measures along three axes, x, y and z, which are
@@ -154,6 +153,13 @@ assert np.allclose(first_window[:3].mean(axis=1), [-1, 0, 0], atol=0.2)
 
 # %%
 lab.course_map()
+
+# %% [markdown]
+# The later labs need more libraries, such as scikit-learn and torch. This cell checks that they
+# all load on your machine. It takes a few seconds.
+
+# %%
+lab.environment()
 
 # %% [markdown]
 # Each lab is written for one public data set. You can download them here, once. Without its data

@@ -354,7 +354,8 @@ pd.Series(accuracies, name="accuracy on the test people").round(3).to_frame()
 # make each finding with it first. Then the CNN shows whether the finding holds for a network too.
 
 # %% tags=["claims"]
-assert np.mean(losses[-20:]) < np.mean(losses[:20]) / 3
+early, middle, late = (np.mean(losses[step : step + 20]) for step in (0, 190, 380))
+assert late < early / 3 and early - middle > 3 * abs(middle - late)
 assert min(accuracies["network"], accuracies["harlab's CNN"]) > accuracy
 
 # %% [markdown]

@@ -353,6 +353,7 @@ gaps.round(1)
 # model on one data set. You cannot know the gap without testing on new people.
 
 # %% tags=["claims"]
+assert len(set(person)) - n_test == {"uci_har": 21, "watch": 7}[data.name]
 by_split = {way: result.runs().accuracy for way, result in results.items()}
 assert by_split["by person"].std() > 2 * by_split["shuffled"].std()
 assert gaps.gap["nearest 1"] > gaps.gap["nearest 5"] > gaps.gap["nearest 50"] > 0
@@ -390,8 +391,8 @@ split_for_the_clinic = "b"  # the visit will be new, and the person will not
 lab.check("split_for_the_clinic", split_for_the_clinic)
 
 # %% [markdown]
-# Many papers make one split, and put its accuracy in their abstract, as the *headline*. Choose your
-# own seed, and see which number you would have published.
+# Many papers make one split, and report its accuracy in their abstract. Choose your own seed, and
+# see which number you would have published.
 
 # %%
 my_draw = 0  # change this seed to a whole number of your own, such as 1407

@@ -24,22 +24,7 @@ px.defaults.color_discrete_sequence = ["#07b", "#e90", "#097", "#c7a", "#5be", "
 
 lab = harlab.Lab("03", edition=2)
 data = lab.data()
-
-# %% [markdown]
-# We use the features and the nearest-neighbours model of lab 01 again.
-
-# %%
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-
 X, y, person = data.X[:, :6], data.y, data.meta.subject.to_numpy()
-features = np.hstack([X.mean(axis=2), X.std(axis=2)])
-
-
-def new_model(neighbours=5):
-    return make_pipeline(StandardScaler(), KNeighborsClassifier(neighbours))
-
 
 # %% [markdown]
 # ## 1. People differ (3 minutes)
@@ -52,7 +37,7 @@ activity = "standing" if "standing" in y else y[0]  # you can try any of np.uniq
 views.people(data, activity)
 
 # %% [markdown]
-# **In the figure.** Each number marks the average of one person. Everybody does the same activity,
+# **In the figure.** Each number shows the average of one person. Everybody does the same activity,
 # but each person lies in another place. So a new person can give inputs that no training person
 # gave.
 #
@@ -70,6 +55,21 @@ views.people(data, activity)
 # ![Four people and four folds. In each fold, one person is tested and the other three are used for
 # training. Each fold gives the score of one person.](../diagrams/leave-one-out.svg)
 #
+# We use the features and the nearest-neighbours model of lab 01 again.
+
+# %%
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+features = np.hstack([X.mean(axis=2), X.std(axis=2)])
+
+
+def new_model(neighbours=5):
+    return make_pipeline(StandardScaler(), KNeighborsClassifier(neighbours))
+
+
+# %% [markdown]
 # ### Exercise 1: predict each person with a model that never saw them
 #
 # In scikit-learn these folds are `LeaveOneGroupOut()`. This time we want the predictions
@@ -322,7 +322,8 @@ views.subject_explorer(result, data)
 # worst person too.
 
 # %% tags=["claims"]
-assert both.CNN.mean() > table.accuracy.mean() + 0.05 and 0.64 < both.CNN.min() < 0.77
+over_simple = both.CNN.agg(["mean", "min"]) - table.accuracy.agg(["mean", "min"])
+assert over_simple["mean"] > 0.07 and over_simple["min"] < 0.05 and 0.65 < both.CNN.min() < 0.75
 errors = rows[(rows.y_true != rows.y_pred) & rows.subject.isin(both.CNN.nsmallest(3).index)]
 for _, own in errors.groupby("subject"):
     assert own.y_true.value_counts(normalize=True).head(2).sum() > 0.5

@@ -115,6 +115,7 @@ views.grid(transfer, title="The model fails on the other device", note="Accuracy
 
 # %% tags=["claims"]
 for name in (home, away):
+    assert transfer.loc[name, name] > 0.7
     assert (transfer.loc[name, name] - transfer.loc[name].drop(name) > 0.25).all()
 
 # %% [markdown]
@@ -254,7 +255,8 @@ px.line(
 
 # %% tags=["claims"]
 assert sweep.idxmax() == 0 and 18 < sweep[0] - sweep[30] < 25
-assert sweep.min() < 100 * transfer.loc[home, away] + 2
+assert sweep[-60] < sweep[-30] < sweep[0] > sweep[30] > sweep[60]
+assert sweep.min() < 100 * transfer.loc[home, away] + 1
 
 # %% [markdown]
 # ## 3. Aim a fix (15 minutes)

@@ -261,7 +261,7 @@ views.card(cross_position)
 # two. If a data set is missing, you get a download button, and you can go on without it.
 
 # %% tags=["claims"]
-assert cross_position.result.runs().accuracy.mean() < 0.42
+assert 0.25 < cross_position.result.runs().accuracy.mean() < 0.35
 
 # %%
 names = []
@@ -312,8 +312,8 @@ display(report_a, report_b, report_c)
 # - `harlab.audit(report.data, report.split)` looks for people and samples on both sides of a split.
 # - `harlab.verify(report.folder)` computes the reported numbers again from the saved predictions,
 #   and checks that none is changed or missing. It compares them with the **manifest**, a file that
-# records the data and the splits. In a terminal, the same is `harlab verify FOLDER`.   Report A has
-# no folder, so its numbers cannot be verified.
+#   records the data and the splits. In a terminal, the same is `harlab verify FOLDER`. Report A has
+#   no folder, so its numbers cannot be verified.
 # - `print((report.folder / "card.md").read_text("utf-8"))` shows a card. Only report C has one.
 #
 # Here is the second tool, on our own honest result from above.

@@ -572,7 +572,7 @@ px.bar(
 per_person_gain = per_person.sub(per_person["not adapted"], axis=0)
 assert per_person_gain["batch norm"].max() < -25
 assert per_person_gain["wait and remember"].abs().max() < 10
-assert data.name != "watch" or per_person_gain["wait and remember"].min() < -2
+assert per_person_gain["wait and remember"].min() < (-2 if data.name == "watch" else 0)
 
 # %% [markdown]
 # ## 6. In your own words (7 minutes)

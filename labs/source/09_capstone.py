@@ -120,6 +120,12 @@ lab.check("card_numbers", card_numbers)
 numbers = lab.run("card_numbers", example.result.predictions.copy())
 print("Mean {mean:.1%} ± {margin:.1%}. Worst person: {worst:.1%}.".format(**numbers))
 
+# %% tags=["claims"]
+from harlab import metrics
+
+on_card = metrics.interval(by_person)
+assert on_card.high - on_card.low > 2 * numbers["margin"]
+
 # %% [markdown]
 # This margin is a quick rule, and with few people it is too small. A small study can easily miss
 # the rare person who is very different. The interval on the card allows for such a person, so it is

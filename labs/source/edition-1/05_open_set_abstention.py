@@ -62,7 +62,7 @@ a posture that it never saw. **What will it report, and would anything in its ou
 """)
 
 # %% tags=["claims"]
-assert strangers.confidence.median() > 2 / len(classes)
+assert strangers.confidence.median() > 0.5  # more than all the other classes together
 
 # %% [markdown]
 # ## 2. Learn to refuse (20 minutes)
