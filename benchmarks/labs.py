@@ -96,9 +96,7 @@ def main(chosen: list[str]) -> None:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # kernels inherit this
     unit, data, server = seconds_a_fit(harlab.load("uci_har")), home() / "data", server_bytes()
     print(f"A textbook fit: {unit:.1f} s. An idle JupyterLab: {server / 1e9:.2f} GB")
-    print(
-        "| Lab | First figure | Cold (s) | In fits | Peak (GB) | Again (s) | Imports (s) | Ratio |"
-    )
+    print("| Lab | First figure | Cold (s) | Fits | Peak (GB) | Again (s) | Imports (s) | Ratio |")
     for lesson in all_lessons().values():
         if not chosen or lesson.id in chosen:
             print("|", " | ".join(measure(lesson, data, unit, server)), "|", flush=True)

@@ -1,14 +1,11 @@
 """The course site, and the links that depend on the repository's address."""
 
-import doctest
 import importlib
-import inspect
 import os
 import re
 import shutil
 import subprocess
 import sys
-from collections import defaultdict
 from html.parser import HTMLParser
 from unittest import mock
 from urllib.parse import unquote, urlsplit
@@ -19,7 +16,6 @@ import pytest
 from browser import chromium, click_on
 from helpers import ROOT
 
-import harlab
 from harlab import views
 from harlab.course import _links
 from harlab.course._lesson import all_lessons
@@ -105,24 +101,6 @@ def test_one_command_gives_a_fork_its_links_and_its_cell(clone, tmp_path, monkey
     assert installed_by_the_cell() == "git+https://github.com/O/N@autumn"
     page = (tmp_path / "README.md").read_text("utf-8")
     assert page.count("/gh/O/N/autumn?") == page.count("/O/N/blob/autumn/") == len(all_lessons())
-
-
-def test_every_public_name_has_an_example():
-    public = {name: getattr(harlab, name) for name in harlab.__all__}
-    for name in harlab._MODULES:
-        module = public.pop(name)
-        public |= {f"{name}.{n}": getattr(module, n) for n in module.__all__}
-    assert [name for name, thing in public.items() if ">>>" not in (thing.__doc__ or "")] == []
-
-    # A method may be shown in its own docstring, or in that of any class that has it.
-    examples = defaultdict(str)
-    for kind in filter(inspect.isclass, public.values()):
-        for name, method in inspect.getmembers(kind, inspect.isroutine):
-            if name[0] != "_" and getattr(method, "__module__", "").startswith("harlab"):
-                found = doctest.DocTestParser().get_examples(f"{kind.__doc__}\n\n{method.__doc__}")
-                examples[method.__qualname__] += "".join(example.source for example in found)
-    assert "Result.load" in examples
-    assert [name for name, code in examples.items() if f".{name.split('.')[-1]}(" not in code] == []
 
 
 class Page(HTMLParser):

@@ -1,5 +1,6 @@
 """The API reference: every public name, from its docstring."""
 
+from inspect import ismodule
 from operator import attrgetter
 
 import harlab
@@ -17,6 +18,7 @@ FIRST = (
     "views.grid",
     "Lab",
 )
+MODULES = [name for name in harlab.__all__ if ismodule(getattr(harlab, name))]
 RETURNED = ("experiments.protocol.Benchmark", "views._card.Card")
 
 
@@ -44,8 +46,8 @@ def api_page() -> str:
     parts = ["API reference\n=============\n", _heading("Start with these")]
     parts.append("The core labs use these names. The other names follow, module by module.\n")
     parts += [*map(_summary, FIRST), "", *map(_entry, FIRST), _heading("harlab")]
-    parts += [_entry(name) for name in harlab.__all__ if name not in (*harlab._MODULES, *FIRST)]
-    for module in harlab._MODULES:
+    parts += [_entry(name) for name in harlab.__all__ if name not in (*MODULES, *FIRST)]
+    for module in MODULES:
         parts += [_heading(f"harlab.{module}"), f".. automodule:: harlab.{module}\n"]
         own = [f"{module}.{n}" for n in getattr(harlab, module).__all__ if n not in harlab.__all__]
         parts += [_entry(name) for name in own if name not in FIRST]
