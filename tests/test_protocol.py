@@ -37,8 +37,8 @@ def run(data, **changes):
 
 
 def sides(benchmark, data):
-    for split in benchmark.manifest["splits"]:
-        yield [data.meta.iloc[_manifest.members(split[s], len(data))] for s in _manifest.SIDES]
+    for split in benchmark._typed.splits:
+        yield [data.meta.iloc[getattr(split, side).rows(len(data))] for side in _manifest.SIDES]
 
 
 @pytest.fixture

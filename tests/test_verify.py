@@ -15,7 +15,7 @@ from helpers import ROOT, synthetic
 
 import harlab
 from harlab import views
-from harlab.experiments.protocol import _checks, _manifest
+from harlab.experiments.protocol import _checks, _checksums, _manifest
 from harlab.experiments.protocol._terms import parse
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -65,9 +65,9 @@ def forge(folder, change=lambda manifest: None):
     def agree(manifest):
         change(manifest)
         result, terms = harlab.Result.load(folder / "predictions.json"), parse(manifest["protocol"])
-        manifest["numbers"] = _manifest.numbers(result, terms)
-        manifest["checksums"]["predictions"] = _manifest.prediction_checksums(result, terms)
-        manifest["checksums"]["fields"] = _manifest.field_checksums(manifest)
+        manifest["numbers"] = _manifest.numbers(result, terms).model_dump()
+        manifest["checksums"]["predictions"] = " ".join(_checksums.of_predictions(result, terms))
+        manifest["checksums"]["fields"] = _checksums.of_fields(manifest)
 
     edit_manifest(folder, agree)
     remove_cards(folder)
@@ -122,8 +122,8 @@ def test_one_changed_split_member(folder, data, side, careful):
 
     def change(manifest):
         split = manifest["splits"][1]
-        gone[:], rows = np.split(_manifest.members(split[side], len(data)), [1])
-        new = _manifest._side(rows)
+        gone[:], rows = np.split(_manifest.Side(**split[side]).rows(len(data)), [1])
+        new = _manifest.Side.of(rows).model_dump()
         split[side] = new if careful else split[side] | {"windows": new["windows"]}
 
     edit_manifest(folder, change)
@@ -384,7 +384,7 @@ def test_every_field_of_a_manifest(tmp_path, data, name, remove, with_more):
     folder = stored(name, tmp_path)
     if not with_more:
         remove_cards(folder)
-    manifest, passed = _manifest.read(folder / "manifest.json"), []
+    manifest, passed = json.loads((folder / "manifest.json").read_bytes()), []
     paths = list(fields(manifest))
     for path in paths:
         (folder / "manifest.json").write_text(json.dumps(edited(manifest, path, remove)))

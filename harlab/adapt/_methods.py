@@ -104,6 +104,7 @@ class AdaBN(Method):
     """
 
     _OFFLINE = True
+    _PAPER = "Li, Wang, Shi, Liu and Hou, ICLR workshops 2017"
 
     def _prepare(self, network: nn.Module, shape: tuple[int, ...]) -> Step:
         norms = _swap_norms(network, shape)
@@ -144,6 +145,8 @@ class Tent(Method):
     """
 
     learning_rate: float = 0.001
+
+    _PAPER = "Wang, Shelhamer, Liu, Olshausen and Darrell, ICLR 2021"
 
     def _prepare(self, network: nn.Module, shape: tuple[int, ...]) -> Step:
         affine = [p for norm in _swap_norms(network, shape) for p in norm.parameters()]
@@ -187,6 +190,8 @@ class T3A(Method):
 
     keep: int | None = 100
 
+    _PAPER = "Iwasawa and Matsuo, NeurIPS 2021"
+
     def _prepare(self, network: nn.Module, shape: tuple[int, ...]) -> Step:
         replace(network, *_prototypes(network, shape, self.keep))
         return network
@@ -214,6 +219,8 @@ class OFTTA(T3A):
     """
 
     keep: int | None = 25
+
+    _PAPER = "Wang, Wang, Xi, Zhang, Zhang and Wei, IMWUT 2023"
 
     def _prepare(self, network: nn.Module, shape: tuple[int, ...]) -> Step:
         head = _prototypes(network, shape, self.keep)  # first: its trial run must teach nothing

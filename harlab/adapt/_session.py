@@ -1,9 +1,9 @@
 """The gate between test windows and a method. Whatever a method sees passes through `feed`."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -18,20 +18,21 @@ from harlab.models._classifiers import CHUNK, NetworkClassifier
 from harlab.models._training import one_thread
 
 #: Learns from a batch. An online method returns the batch's class scores.
-Step = Callable[[Tensor], Any]
+Step = Callable[[Tensor], Tensor | None]
 
 
 @dataclass(eq=False, repr=False)
-class Method(BaseEstimator):
+class Method(BaseEstimator, ABC):
     """A way to adapt. It holds settings only: every use starts from the trained network."""
 
     batch_size: int = 64
 
     _OFFLINE = False  # whether it needs all its windows at once
+    _IN_PROTOCOLS = True  # a protocol file can name each exported subclass
 
+    @abstractmethod
     def _prepare(self, network: nn.Module, shape: tuple[int, ...]) -> Step:
         """Prepare `network`, a copy, for windows of this shape."""
-        raise NotImplementedError
 
     def predict(self, model: BaseEstimator, X: Signals) -> np.ndarray:
         """Adapt a copy of a fitted model to `X`, in the order given, and label each window.
@@ -95,9 +96,8 @@ class Session:
         allowed = windows[:budget]
         with one_thread(), torch.no_grad():
             parts = allowed.split(len(allowed) if self._offline else self._batch_size)
-            scores = [self._step(part.clone()) for part in parts]  # a view would hold the rest
-            if not online:
-                scores = []
+            answers = [self._step(part.clone()) for part in parts]  # a view would hold the rest
+            scores = [answer for answer in answers if online and answer is not None]
             if len(rest := windows[len(allowed) if online else 0 :]):
                 scores += map(self._frozen(), rest.split(CHUNK))
         return torch.cat(scores).double().numpy()

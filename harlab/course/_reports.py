@@ -89,6 +89,6 @@ def _without_the_worst(folder: Path, result: Result, manifest: dict) -> dict[str
     worst, table = result.by("subject")["accuracy"].idxmin(), result.predictions
     result.predictions = table[table["subject"] != worst]
     result.save(folder / PREDICTIONS)
-    numbers = _manifest.numbers(result, parse(manifest["protocol"]))
+    numbers = _manifest.numbers(result, parse(manifest["protocol"])).model_dump()
     (folder / MANIFEST).write_text(json.dumps(manifest | {"numbers": numbers}), "utf-8")
     return {"mean": numbers["average"]["mean"], "worst": numbers["metrics"]["worst_group"]}

@@ -273,6 +273,8 @@ class CNNClassifier(NetworkClassifier):
     ((2, 7), (2, 7), (2, 64))
     """
 
+    _IN_PROTOCOLS = True  # a protocol file can name this class, and each exported subclass
+
     def _build(self) -> nn.Module:
         return CNN(self.window_shape_[0], len(self.classes_))
 

@@ -153,6 +153,7 @@ class Diversify(CNNClassifier):
     lam: float = 0.0
 
     _LEARNT = (*CNNClassifier._LEARNT, "latent_domains_")
+    _PAPER = "Lu, Wang, Sun, Chen and Xie, ICLR 2023"
 
     def fit(
         self,

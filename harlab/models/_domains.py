@@ -124,6 +124,7 @@ class GroupDRO(GroupBalanced):
     eta: float = 0.01
 
     _LEARNT = (*GroupBalanced._LEARNT, "group_weights_")
+    _PAPER = "Sagawa, Koh, Hashimoto and Liang, ICLR 2020"
 
     def _train(
         self, network: nn.Module, examples: Examples, steps: int, groups: ArrayLike | None
@@ -165,6 +166,8 @@ class CORAL(GroupBalanced):
     """
 
     gamma: float = 1.0
+
+    _PAPER = "Sun and Saenko, ECCV workshops 2016"
 
     def _start_training(self, device: torch.device) -> None:
         number(self.gamma, "gamma", least=0)

@@ -28,6 +28,8 @@ class FeatureForest(WindowClassifier):
     [[1.0, 0.0]]
     """
 
+    _IN_PROTOCOLS = True
+
     def __init__(self, *, n_estimators: int = 100, random_state: int | None = 0) -> None:
         self.n_estimators = n_estimators
         self.random_state = random_state

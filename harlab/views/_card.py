@@ -8,7 +8,23 @@ from harlab.experiments.protocol import CARDS, Benchmark, draw_card
 
 
 class Card:
-    """Shows itself in a notebook. `save` writes the folder that `harlab.verify` checks."""
+    """A benchmark on one page, as `card` returns it. It shows itself in a notebook.
+
+    Parameters
+    ----------
+    benchmark : Benchmark
+
+    Examples
+    --------
+    >>> import harlab, tempfile
+    >>> protocol = harlab.Protocol.load("cross-subject", data="watch", seeds=[0],
+    ...                                 model=harlab.FeatureForest(n_estimators=2),
+    ...                                 split={"kind": "fixed", "test": [1], "val": [2]})
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     Card(protocol.run()).save(folder)
+    ...     sorted(os.listdir(folder))
+    ['card.html', 'card.md', 'manifest.json', 'predictions.json']
+    """
 
     def __init__(self, benchmark: Benchmark) -> None:
         self._benchmark = benchmark
@@ -23,17 +39,17 @@ class Card:
         replace : bool
             Write over another benchmark in that folder.
         """
-        pages = {name: draw_card(self._benchmark.manifest, name) for name in CARDS}
+        pages = {name: draw_card(self._benchmark._typed, name) for name in CARDS}
         self._benchmark.save(folder, replace=replace)
         for name, page in pages.items():
             with atomic_write(Path(folder, name)) as file:
                 file.write(page.encode())
 
     def _repr_html_(self) -> str:
-        return draw_card(self._benchmark.manifest, "card-body.html")
+        return draw_card(self._benchmark._typed, "card-body.html")
 
     def __repr__(self) -> str:
-        return draw_card(self._benchmark.manifest, "card.md")
+        return draw_card(self._benchmark._typed, "card.md")
 
 
 def card(benchmark: Benchmark) -> Card:
@@ -56,14 +72,15 @@ def card(benchmark: Benchmark) -> Card:
     >>> import harlab
     >>> split = {"kind": "fixed", "test": [1], "val": [2]}
     >>> protocol = harlab.Protocol(shift="subject", split=split, metrics=["accuracy"],
-    ...                            adaptation="none", model="FeatureForest")
-    >>> (page := card(protocol.run(harlab.load("watch"))))
-    # Benchmark card: benchmark ...
-    >>> import tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     page.save(folder)
-    ...     harlab.verify(folder).ok
-    True
+    ...                            adaptation="none", model=harlab.FeatureForest(n_estimators=2))
+    >>> page = card(protocol.run(harlab.load("watch")))
+    >>> print(*repr(page).splitlines()[4:10], sep="\\n")
+    | Commitment | Declared |
+    |:--|:--|
+    | Shift axis | subject |
+    | Split | Tests on subject 1; validates on subject 2. 1 split, seed 0. |
+    | Metrics | accuracy, worst_group. Groups are by subject. |
+    | Adaptation | None: no test window is used for anything but its own prediction. |
     """
     if not isinstance(benchmark, Benchmark):
         raise TypeError(f"card takes what Protocol.run returns, not a {type(benchmark).__name__}.")

@@ -1,26 +1,16 @@
 """Pages that stand alone, from the templates beside this file. Every value is escaped."""
 
-from functools import cache
-from typing import Any
-
-import jinja2
 import plotly.graph_objects as go
+from jinja2 import ChoiceLoader, PackageLoader
 from markupsafe import Markup
 
+from harlab.experiments.protocol._pages import LOADER, TEMPLATES
 
-@cache
-def _templates() -> jinja2.Environment:
-    return jinja2.Environment(
-        loader=jinja2.PackageLoader("harlab.views"),
-        autoescape=jinja2.select_autoescape(),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+_TEMPLATES = TEMPLATES.overlay(loader=ChoiceLoader([PackageLoader("harlab.views"), LOADER]))
 
 
-def render(template: str, **values: Any) -> str:
-    return _templates().get_template(template).render(**values)
+def render(template: str, **values: object) -> str:
+    return _TEMPLATES.get_template(template).render(values)
 
 
 def embedded(figure: go.Figure, script: bool = True) -> Markup:

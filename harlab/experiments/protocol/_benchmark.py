@@ -8,20 +8,39 @@ from typing import Any
 
 from harlab._files import atomic_write
 from harlab.experiments._result import Result
-from harlab.experiments.protocol._card import CARDS, headline
+from harlab.experiments.protocol._card import CARDS, summary
+from harlab.experiments.protocol._manifest import Manifest
 
 MANIFEST, PREDICTIONS = "manifest.json", "predictions.json"
 FILES = (MANIFEST, PREDICTIONS, *CARDS)
 
 
 class Benchmark:
-    """What `Protocol.run` returns. ``views.card(benchmark)`` shows it, and saves it with a card.
+    """The outcome of `Protocol.run`: every prediction, and a record of how it was made.
 
-    Attributes
+    ``views.card(benchmark)`` shows it, and can save it with that card.
+
+    Parameters
     ----------
     result : Result
+        The predictions. It is also an attribute.
     manifest : dict
-        The protocol, the numbers, the data's digest, each split's members, and the versions.
+        What manifest.json holds: the protocol, the numbers, the data's digest, each split's
+        windows, and the versions. It is also an attribute.
+
+    Examples
+    --------
+    >>> import harlab, tempfile
+    >>> protocol = harlab.Protocol.load("cross-subject", data="watch", seeds=[0],
+    ...                                 model=harlab.FeatureForest(n_estimators=2),
+    ...                                 split={"kind": "fixed", "test": [1], "val": [2]})
+    >>> benchmark = protocol.run()
+    >>> benchmark.manifest["splits"][0]["test"]["n"], len(benchmark.result.predictions)
+    (433, 433)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     benchmark.save(folder)
+    ...     sorted(os.listdir(folder))
+    ['manifest.json', 'predictions.json']
     """
 
     def __init__(self, result: Result, manifest: dict[str, Any]) -> None:
@@ -29,32 +48,38 @@ class Benchmark:
         self.manifest = manifest
 
     def save(self, folder: str | os.PathLike[str], *, replace: bool = False) -> None:
-        """Write the predictions and the manifest. Another benchmark there needs `replace`."""
+        """Write the predictions and the manifest, which `harlab.verify` can check.
+
+        Parameters
+        ----------
+        folder : path
+            It is made if it does not exist.
+        replace : bool
+            Write over another benchmark in that folder.
+        """
         folder = Path(folder)
-        text = json.dumps(self.manifest, indent=1, ensure_ascii=False) + "\n"
-        if not replace:
-            refuse_to_replace(folder, text)
-        # The manifest goes first and comes last, so a folder that has one is whole.
+        content = json.dumps(self.manifest, indent=1, ensure_ascii=False).encode() + b"\n"
+        if folder.is_file():
+            raise ValueError(f"{folder} is a file. Name a folder for the benchmark.")
+        same = (folder / MANIFEST).exists() and (folder / MANIFEST).read_bytes() == content
+        if not (replace or same) and any((folder / name).exists() for name in FILES):
+            raise FileExistsError(
+                f"{folder} holds another result. Choose a new folder, or write over it with "
+                "replace=True (on the command line, --replace)."
+            )
+        # The manifest is removed first and written last, so a folder that has one is whole.
         for name in (MANIFEST, *CARDS):
             (folder / name).unlink(missing_ok=True)
         self.result.save(folder / PREDICTIONS)
         with atomic_write(folder / MANIFEST) as file:
-            file.write(text.encode())
+            file.write(content)
+
+    @property
+    def _typed(self) -> Manifest:
+        return Manifest.model_validate(self.manifest)
 
     def __repr__(self) -> str:
-        return f"<Benchmark {self.manifest['protocol']['name']!r}. {headline(self.manifest)}>"
+        return f"<Benchmark {self.manifest['protocol']['name']!r}. {summary(self._typed)}>"
 
     def _repr_html_(self) -> str:
-        return f"<p>{escape(headline(self.manifest))}</p>"
-
-
-def refuse_to_replace(folder: Path, text: str) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise ValueError(f"{folder} is a file. Name a folder for the benchmark.")
-    manifest = folder / MANIFEST
-    same = manifest.exists() and manifest.read_bytes() == text.encode()
-    if not same and any((folder / name).exists() for name in FILES):
-        raise FileExistsError(
-            f"{folder} holds another result. Choose a new folder, or write over it with "
-            "replace=True (on the command line, --replace)."
-        )
+        return f"<p>{escape(summary(self._typed))}</p>"

@@ -6,34 +6,46 @@ the old versions.
 """
 
 import re
-from functools import cache
-from typing import Any
-
-import jinja2
+from collections.abc import Mapping
 
 from harlab._validate import listing
-from harlab.experiments.protocol._terms import METRICS, Terms, parse
+from harlab.experiments.protocol._manifest import Manifest, SplitRecord
+from harlab.experiments.protocol._pages import TEMPLATES
+from harlab.experiments.protocol._terms import METRICS, Terms
 
 CARDS = ("card.html", "card.md")
 
 
-def draw_card(manifest: dict[str, Any], template: str, early: bool = False) -> str:
+def draw_card(manifest: Manifest, template: str, early: bool = False) -> str:
     """One of `CARDS`, or "card-body.html" for a notebook.
 
     `early` asks for the first layout of version 1, which has longer bars and one other word.
     """
-    page = _templates().get_template(template)
-    return page.render(text=_markdown, early=early, **_content(manifest, early))
-
-
-@cache
-def _templates() -> jinja2.Environment:
-    return jinja2.Environment(
-        loader=jinja2.PackageLoader("harlab.experiments.protocol"),
-        autoescape=jinja2.select_autoescape(),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+    terms, numbers = manifest.protocol, manifest.numbers
+    ranked = sorted(numbers.groups.items(), key=lambda group: group[1].accuracy)
+    return TEMPLATES.get_template(template).render(
+        text=_markdown,
+        early=early,
+        title=f"Benchmark card: {terms.name}",
+        summary=summary(manifest),
+        commitments={
+            "Shift axis": terms.shift,
+            "Split": _split(terms, len(manifest.splits), numbers.fold_size),
+            "Metrics": f"{', '.join(numbers.metrics)}. Groups are by {terms.worst_by}.",
+            "Adaptation": _adaptation(terms),
+        },
+        setup={
+            "Data": _data(manifest, early),
+            "Model": _model(terms),
+            "Selection": _selection(terms, manifest.splits),
+            "Audit": _audit(terms, manifest.splits),
+        },
+        leaky=any(split.audit for split in manifest.splits),
+        metrics={METRICS[name].label: percent(value) for name, value in numbers.metrics.items()},
+        by=terms.worst_by,
+        groups=[(name, group.n, group.accuracy, percent(group.accuracy)) for name, group in ranked],
+        citations=manifest.citations,
+        versions=", ".join(f"{name} {number}" for name, number in manifest.versions.items()),
     )
 
 
@@ -41,19 +53,18 @@ def percent(share: float | None) -> str:
     return "none" if share is None else f"{share:.1%}"
 
 
-def headline(manifest: dict[str, Any]) -> str:
+def summary(manifest: Manifest) -> str:
     """The average, never without the worst group."""
-    numbers, by = manifest["numbers"], parse(manifest["protocol"]).worst_by
-    average = numbers["average"]
-    spread = f"95% interval {percent(average['low'])} to {percent(average['high'])}"
+    numbers, average, by = manifest.numbers, manifest.numbers.average, manifest.protocol.worst_by
+    spread = f"95% interval {percent(average.low)} to {percent(average.high)}"
     return (
-        f"Mean accuracy over {_counted(average['n'], 'subject')}: {percent(average['mean'])} "
-        f"({'too few for an interval' if average['low'] is None else spread}). "
-        f"Worst {by}: {numbers['worst']}, at {percent(numbers['metrics']['worst_group'])}."
+        f"Mean accuracy over {_counted(average.n, 'subject')}: {percent(average.mean)} "
+        f"({'too few for an interval' if average.low is None else spread}). "
+        f"Worst {by}: {numbers.worst}, at {percent(numbers.metrics['worst_group'])}."
     )
 
 
-def _markdown(value: Any) -> str:
+def _markdown(value: object) -> str:
     """Text that stays text, in a table cell too."""
     return re.sub(r"([\\`*\[\]<>|&~])", r"\\\1", " ".join(str(value).split()))
 
@@ -62,44 +73,26 @@ def _counted(n: int, noun: str) -> str:
     return f"{n} {noun}s" if n > 1 else f"{n} {noun}"
 
 
-def _settings(values: dict[str, Any]) -> str:
+def _settings(values: Mapping[str, object]) -> str:
     return ", ".join(f"{name}={value}" for name, value in values.items() if value is not None)
 
 
-def _content(manifest: dict[str, Any], early: bool) -> dict[str, Any]:
-    terms, numbers, data = parse(manifest["protocol"]), manifest["numbers"], manifest["data"]
-    cut = f"{data['windows']:,} windows of {data['window']} samples at {data['rate']:g} Hz"
-    step = f", {'every' if early else 'step'} {data['step']}" if data["step"] else ""
-    only = f" (only {_settings(terms.data.where)})" if terms.data and terms.data.where else ""
+def _data(manifest: Manifest, early: bool) -> str:
+    data, source = manifest.data, manifest.protocol.data
+    only = f" (only {_settings(source.where)})" if source and source.where else ""
+    step = f", {'every' if early else 'step'} {data.step}" if data.step else ""
+    return (
+        f"{data.name}{only}: {data.windows:,} windows of {data.window} samples at {data.rate:g} Hz"
+        f"{step}, {len(data.channels)} channels. Digest {data.digest[:12]}."
+    )
+
+
+def _model(terms: Terms) -> str:
+    """The seeds and the tuned parameters are left out here, since the card has them elsewhere."""
     own = dict(terms.model.model_extra or {}, random_state=None, **dict.fromkeys(terms.tune))
     model = own.get("description") or f"{terms.model.name}({_settings(own)})"
     abstain = f" Abstains by {_settings(terms.abstain.model_dump())}." if terms.abstain else ""
-    ranked = sorted(numbers["groups"].items(), key=lambda group: group[1]["accuracy"])
-    return {
-        "title": f"Benchmark card: {terms.name}",
-        "headline": headline(manifest),
-        "commitments": {
-            "Shift axis": terms.shift,
-            "Split": _split(terms, len(manifest["splits"]), numbers.get("fold_size")),
-            "Metrics": f"{', '.join(numbers['metrics'])}. Groups are by {terms.worst_by}.",
-            "Adaptation": _adaptation(terms),
-        },
-        "setup": {
-            "Data": f"{data['name']}{only}: {cut}{step}, {len(data['channels'])} channels. "
-            f"Digest {data['digest'][:12]}.",
-            "Model": f"{model}.{abstain} Seeds: {listing(terms.seeds)}.",
-            "Selection": _selection(terms, manifest["splits"]),
-            "Audit": _audit(terms, manifest["splits"]),
-        },
-        "leaky": any(split["audit"] for split in manifest["splits"]),
-        "metrics": {
-            METRICS[name].label: percent(value) for name, value in numbers["metrics"].items()
-        },
-        "by": terms.worst_by,
-        "groups": [(name, g["n"], g["accuracy"], percent(g["accuracy"])) for name, g in ranked],
-        "citations": manifest["citations"],
-        "versions": ", ".join(f"{name} {number}" for name, number in manifest["versions"].items()),
-    }
+    return f"{model}.{abstain} Seeds: {listing(terms.seeds)}."
 
 
 def _split(terms: Terms, n_splits: int, fold_size: dict[str, int] | None) -> str:
@@ -150,18 +143,18 @@ def _adaptation(terms: Terms) -> str:
     )
 
 
-def _selection(terms: Terms, splits: list[dict[str, Any]]) -> str:
+def _selection(terms: Terms, splits: list[SplitRecord]) -> str:
     if not terms.tune:
         return "None was declared."
-    chosen = dict.fromkeys(_settings(split["selected"]) for split in splits)
+    chosen = dict.fromkeys(_settings(split.selected) for split in splits)
     return f"From {_settings(terms.tune)}, by {terms.select_by} on validation: {'; '.join(chosen)}."
 
 
-def _audit(terms: Terms, splits: list[dict[str, Any]]) -> str:
-    leaky = [split for split in splits if split["audit"]]
+def _audit(terms: Terms, splits: list[SplitRecord]) -> str:
+    leaky = [split for split in splits if split.audit]
     if not leaky:
         return "Clean: no split shares a subject, a sample or a movement between its sides."
     return (
         f"{len(leaky)} of {len(splits)} splits leak, as declared ({listing(terms.leaks)}). "
-        f"The first: {' '.join(leaky[0]['audit'])}"
+        f"The first: {' '.join(leaky[0].audit)}"
     )

@@ -1,6 +1,6 @@
 """Verify a class's benchmarks, and give one table."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from tqdm import tqdm
@@ -9,13 +9,8 @@ from harlab.experiments.protocol._handed_in import Submission, submissions
 from harlab.experiments.protocol._report import Verification, printable
 from harlab.experiments.protocol._verify import check
 
-
-@dataclass
-class Row:
-    name: str
-    outcome: str
-    unchecked: str
-    note: str
+_HEADER = ("Submission", "Outcome", "Not checked", "Result, or what is wrong")
+Row = tuple[str, str, str, str]
 
 
 @dataclass(repr=False)
@@ -23,20 +18,21 @@ class Table:
     rows: list[Row]
 
     @property
+    def n_verified(self) -> int:
+        return sum(outcome == "verified" for _, outcome, _, _ in self.rows)
+
+    @property
     def ok(self) -> bool:
-        return all(row.outcome == "verified" for row in self.rows)
+        return self.n_verified == len(self.rows)
 
     def __repr__(self) -> str:
-        header = Row("Submission", "Outcome", "Not checked", "Result, or what is wrong")
-        cells = [[printable(cell) for cell in astuple(row)] for row in (header, *self.rows)]
+        cells = [[printable(cell) for cell in row] for row in (_HEADER, *self.rows)]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
-        n_verified = sum(row.outcome == "verified" for row in self.rows)
-        summary = (
-            f"{n_verified} of {len(self.rows)} verified, as far as they were checked. For the "
-            "whole report of one, run harlab verify on its own zip or folder."
+        table = "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+        return (
+            f"{table}\n\n{self.n_verified} of {len(self.rows)} verified, as far as they were "
+            "checked. For the whole report of one, run harlab verify on its own zip or folder."
         )
-        return "\n".join([*lines, "", summary])
 
 
 def verify_all(
@@ -52,14 +48,12 @@ def verify_all(
 
 def _row(submission: Submission, data: Path | None, retrain: bool, tolerance: float | None) -> Row:
     if submission.problem:
-        return Row(submission.name, "UNREADABLE", "everything", submission.problem)
+        return submission.name, "UNREADABLE", "everything", submission.problem
     try:
         report = check(submission, data, retrain, tolerance, in_class=True)
     except (ValueError, OSError, MemoryError) as error:  # one student's files never stop the class
-        return Row(submission.name, "UNREADABLE", "everything", str(error))
+        return submission.name, "UNREADABLE", "everything", str(error)
     if report.ok:
-        unchecked = dict.fromkeys(report._skipped)
-        return Row(submission.name, "verified", ", ".join(unchecked), report._headline)
+        return submission.name, "verified", ", ".join(dict.fromkeys(report._skipped)), report._brief
     first, *others = report.differences
-    more = f" And {len(others)} more." if others else ""
-    return Row(submission.name, "DIFFERS", "", first + more)
+    return submission.name, "DIFFERS", "", f"{first} And {len(others)} more." if others else first

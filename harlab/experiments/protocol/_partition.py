@@ -48,7 +48,7 @@ def _folds(values: list[Hashable], terms: Splitting) -> Sequence[Sequence[Hashab
 
 
 def _test_people(people: list[Hashable], terms: Splitting) -> Sequence[Sequence[Hashable]]:
-    """Who is tested: each fold in turn, or else one draw."""
+    """Who is tested: each fold in turn, or else one random group."""
     if terms.folds:
         return _folds(people, terms)
     return [draw(people, terms.test_size, terms.seed, "test_size")]
@@ -61,7 +61,7 @@ def _unseen_domains_and_people(
     for domains in [terms.test] if terms.test else [[value] for value in groups_in(data, shift)]:
         in_test = matching(data, shift, domains)
         users = distinct(people[in_test])
-        # People who are in the test domain alone, as between data sets, need no drawing.
+        # People who are in the test domain alone, as between data sets, are all tested.
         drawn = terms.folds or set(users) & set(people[~in_test].tolist())
         for tested in _test_people(users, terms) if drawn else [users]:
             sides = unseen_domain_and_people(
@@ -78,8 +78,8 @@ def _subpopulations(data: Windows, shift: str, terms: Splitting) -> Iterator[Spl
     also, groups = terms.also or "subject", column(data, shift).astype(str)
     for tested in _test_people(groups_in(data, also), terms):
         split = hold_out(data, also, test=tested, val_size=terms.val_size, seed=terms.seed)
-        train = _remix(split.train, groups, terms.train_mixture, terms.seed)
-        test = _remix(split.test, groups, terms.test_mixture, terms.seed)
+        train = _mixed(split.train, groups, terms.train_mixture, terms.seed)
+        test = _mixed(split.test, groups, terms.test_mixture, terms.seed)
         if unseen := set(groups[test].tolist()) - set(groups[train].tolist()):
             raise ValueError(
                 f"With {split.name} held out, {shift} {listing(sorted(unseen))} is tested but "
@@ -88,7 +88,7 @@ def _subpopulations(data: Windows, shift: str, terms: Splitting) -> Iterator[Spl
         yield Split(split.name, train=train, val=split.val, test=test)._made_for(split._origin)
 
 
-def _remix(rows: np.ndarray, groups: np.ndarray, shares: dict[str, float], seed: int) -> np.ndarray:
+def _mixed(rows: np.ndarray, groups: np.ndarray, shares: dict[str, float], seed: int) -> np.ndarray:
     """As many of `rows` as can be had in these proportions, with none used twice."""
     if not shares:
         return rows

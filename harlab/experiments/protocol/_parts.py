@@ -1,91 +1,89 @@
-"""Models and adaptation methods, to and from their names. Only harlab's own can be named."""
+"""Models and adaptation methods, to and from their names.
 
-from typing import Any
+There is no list of them here. A protocol can name each class that `harlab.models` or
+`harlab.adapt` exports, if the class has or inherits ``_IN_PROTOCOLS = True``. A card cites the
+class's own ``_PAPER``.
+"""
+
+from contextlib import suppress
+from importlib import import_module
+from inspect import isabstract
 
 from pydantic import ValidationError
+from sklearn.base import BaseEstimator
 
-from harlab import models
+import harlab
 from harlab._validate import listing
 from harlab.experiments._evaluate import one_line
-from harlab.experiments.protocol._terms import Adaptation, Named, Terms
+from harlab.experiments.protocol._terms import Adaptation, Named, Settings, Terms
 
-MODELS = (
-    "CNNClassifier",
-    "FeatureForest",
-    "GroupBalanced",
-    "GroupDRO",
-    "CORAL",
-    "Diversify",
-    "Augmented",
-)
 OWN = "your own"  # the name in the record of any other model
-_PAPERS = {
-    "GroupDRO": "Sagawa, Koh, Hashimoto and Liang, ICLR 2020",
-    "CORAL": "Sun and Saenko, ECCV workshops 2016",
-    "Diversify": "Lu, Wang, Sun, Chen and Xie, ICLR 2023",
-    "AdaBN": "Li, Wang, Shi, Liu and Hou, ICLR workshops 2017",
-    "Tent": "Wang, Shelhamer, Liu, Olshausen and Darrell, ICLR 2021",
-    "T3A": "Iwasawa and Matsuo, NeurIPS 2021",
-    "OFTTA": "Wang, Wang, Xi, Zhang, Zhang and Wei, IMWUT 2023",
-}
 
 
-def build_model(named: Named) -> Any:
-    if named.name not in MODELS:
+def build_model(named: Named) -> BaseEstimator:
+    if (kind := _find("models", named.name)) is None:
         raise ValueError(
-            f"A protocol file can name these models: {listing(MODELS)}, but not {named.name!r}. "
-            "For your own, use Python: harlab.Protocol(model=my_model, ...)."
+            f"A protocol file can name these models: {_choices('models')}, but not "
+            f"{named.name!r}. For your own, use Python: harlab.Protocol(model=my_model, ...)."
         )
-    return _configured(getattr(models, named.name)(), named.model_extra or {})
+    return _configured(kind(), named.model_extra or {})
 
 
-def name_model(model: Any) -> dict[str, Any]:
+def name_model(model: BaseEstimator) -> Named:
     """With every parameter, so that a later change of a default changes no record."""
-    name = type(model).__name__
-    if name in MODELS and type(model) is getattr(models, name):
-        try:
-            return Named(name=name, **model.get_params()).model_dump()
-        except ValidationError:
-            pass
-    return {"name": OWN, "description": one_line(model)}
+    if type(model) is _find("models", type(model).__name__):
+        with suppress(ValidationError):  # a parameter is not a plain value
+            return Named(name=type(model).__name__, **model.get_params())
+    return Named.model_validate({"name": OWN, "description": one_line(model)})
 
 
-def build_stream(terms: Adaptation | None) -> Any:
-    if terms is None:
-        return None
-    from harlab import adapt
-
-    settings = {"batch_size": terms.batch_size, **(terms.model_extra or {})}
-    stream = adapt.Stream(
-        _configured(getattr(adapt, terms.method)(), settings),
+def build_stream(terms: Adaptation) -> BaseEstimator:
+    if (kind := _find("adapt", terms.method)) is None:
+        raise ValueError(
+            f"A protocol can name these ways of adapting: {_choices('adapt')}, but not "
+            f"{terms.method!r}."
+        )
+    return harlab.adapt.Stream(
+        _configured(kind(), {"batch_size": terms.batch_size, **(terms.model_extra or {})}),
         budget=None if terms.budget == "all" else terms.budget,
         **terms.model_dump(include={"order", "online", "by", "reset", "seed"}),
     )
-    stream._check()
-    return stream
 
 
-def name_stream(stream: Any) -> dict[str, Any]:
-    from harlab import adapt
-
-    if not isinstance(stream, adapt.Stream):
+def name_stream(stream: BaseEstimator) -> Settings:
+    """The fields of an `Adaptation`, with every parameter of the method."""
+    if not isinstance(stream, harlab.adapt.Stream):
         raise TypeError(
             'adaptation must be "none", or a harlab.adapt.Stream, which declares the order and the '
             f"budget as well as the method. It is {stream!r}."
         )
     online, method = stream._check(), stream.method
-    if type(method) is not getattr(adapt, type(method).__name__, None):
+    if type(method) is not _find("adapt", type(method).__name__):
         raise TypeError("A protocol can record harlab's own adaptation methods only.")
     declared = {"method": type(method).__name__, "budget": stream.budget or "all", "online": online}
     return stream.get_params(deep=False) | method.get_params() | declared
 
 
 def citations(terms: Terms) -> list[str]:
-    used = [terms.model.name, terms.adaptation.method if terms.adaptation else ""]
-    return [f"{name}: {_PAPERS[name]}." for name in used if name in _PAPERS]
+    used = [_find("models", terms.model.name)]
+    if terms.adaptation:
+        used.append(_find("adapt", terms.adaptation.method))
+    return [f"{kind.__name__}: {kind._PAPER}." for kind in used if kind and "_PAPER" in vars(kind)]
 
 
-def _configured(thing: Any, settings: dict[str, Any]) -> Any:
+def _find(folder: str, name: str) -> type[BaseEstimator] | None:
+    """Only this one class is imported, so a forest's protocol never loads torch."""
+    package = import_module(f"harlab.{folder}")
+    kind = getattr(package, name) if name in package.__all__ else None
+    return kind if getattr(kind, "_IN_PROTOCOLS", False) and not isabstract(kind) else None
+
+
+def _choices(folder: str) -> str:
+    exported = import_module(f"harlab.{folder}").__all__
+    return listing((name for name in exported if _find(folder, name)), 30)
+
+
+def _configured(thing: BaseEstimator, settings: Settings) -> BaseEstimator:
     if unknown := settings.keys() - thing.get_params().keys():
         raise ValueError(
             f"{type(thing).__name__} has no parameter {listing(sorted(unknown))}. "

@@ -9,14 +9,20 @@ _MOST_SHOWN = 10
 
 @dataclass(repr=False)
 class Verification:
-    """What was checked and held, what was not checked and why, and what differs."""
+    """What `verify` returns. It is true, like its ``ok``, if nothing differs.
+
+    Attributes
+    ----------
+    checked, unchecked, differences : list of str
+        One sentence for each thing that held, that could not be checked, and that differs.
+    """
 
     checked: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
     differences: list[str] = field(default_factory=list)
     # For a class's table: one word for each thing that was not checked, and the result in short.
     _skipped: list[str] = field(default_factory=list)
-    _headline: str = ""
+    _brief: str = ""
 
     @property
     def ok(self) -> bool:

@@ -7,13 +7,14 @@ docs/protocols.md has the measurements.
 
 from collections.abc import Callable
 from importlib.metadata import version
-from typing import Any
 
 import pandas as pd
 
 from harlab.data import Windows
 from harlab.experiments._result import Result
-from harlab.experiments.protocol import _manifest
+from harlab.experiments.protocol import _checksums
+from harlab.experiments.protocol._manifest import Manifest
+from harlab.experiments.protocol._numbers import numbers
 from harlab.experiments.protocol._partition import partition
 from harlab.experiments.protocol._protocol import Protocol
 from harlab.experiments.protocol._report import Verification
@@ -27,37 +28,30 @@ _AVERAGES = ("accuracy", "macro_f1", "group_mean", "auroc", "oscr")
 
 
 def compare(
-    manifest: Any,
-    terms: Terms,
-    result: Result,
-    data: Windows,
-    tolerance: float | None,
-    report: Verification,
+    manifest: Manifest, result: Result, data: Windows, tolerance: float | None, report: Verification
 ) -> None:
     """Add the outcome to `report`. The splits are known to be the protocol's."""
-    record = manifest["protocol"]
-    model = record["model"] | ({"device": "cpu"} if "device" in record["model"] else {})
-    protocol = Protocol(**record | {"model": model})
-    splits = partition(data, terms.shift, terms.split)
-    reported = {split["name"]: split["selected"] for split in manifest["splits"]}
+    terms, declared = manifest.protocol, manifest.protocol.model_dump()
+    if "device" in declared["model"]:
+        declared["model"]["device"] = "cpu"
+    protocol, splits = Protocol(**declared), partition(data, terms.shift, terms.split)
+    reported = {split.name: split.selected for split in manifest.splits}
     selected = [reported[split.name] for split in splits]
 
     def train(seeds: list[int]) -> Result:
         return protocol._test(data, splits, selected, {"cache": False, "seeds": seeds})
 
     again = train(terms.seeds)
-    pairs = result.predictions.merge(again.predictions, on=["split", "seed", "window"])
-    same = (pairs["y_pred_x"] == pairs["y_pred_y"]).mean()
     found, claimed = _averages(again, terms), _averages(result, terms)
     gaps, limit = (found - claimed).abs(), TOLERANCE if tolerance is None else tolerance
     if not (gaps > limit).any():
-        holds = (
-            f"Retraining gives each average within {100 * limit:g} points, and {same:.2%} of the "
-            "same predictions."
+        pairs = result.predictions.merge(again.predictions, on=["split", "seed", "window"])
+        report.checked.append(
+            f"Retraining gives each average within {100 * limit:g} points, and "
+            f"{(pairs['y_pred_x'] == pairs['y_pred_y']).mean():.2%} of the same predictions."
         )
-        report._add(holds, [])
     else:
-        by_chance = tolerance is None and _may_train_otherwise(manifest, terms)
+        by_chance = tolerance is None and _may_train_otherwise(manifest)
         noise = _seed_noise(train, terms, found) if by_chance else None
         for name in gaps.index[gaps > limit]:
             ours, theirs = found[name], claimed[name]
@@ -75,8 +69,7 @@ def compare(
                 )
 
     chosen = protocol._select(data, splits, {"cache": False, "seeds": terms.seeds})
-    recorded = manifest["checksums"]["predictions"].split()
-    exact = set(_manifest.prediction_checksums(again, terms).split()) == set(recorded)
+    exact = set(_checksums.of_predictions(again, terms)) == set(manifest.checksums.predictions)
     for split, ours, theirs in zip(splits, chosen, selected, strict=True):
         text = f"In split {split.name!r}, validation selects {ours} here, and not {theirs}."
         if ours != theirs and exact:  # this processor repeats the training, so it is not the cause
@@ -88,16 +81,16 @@ def compare(
             )
 
 
-def _may_train_otherwise(manifest: Any, terms: Terms) -> bool:
+def _may_train_otherwise(manifest: Manifest) -> bool:
     """A forest does not magnify rounding, but another scikit-learn may grow other trees."""
-    other_library = manifest["versions"].get("scikit-learn") != version("scikit-learn")
-    return terms.model.name != "FeatureForest" or other_library
+    other_library = manifest.versions.get("scikit-learn") != version("scikit-learn")
+    return manifest.protocol.model.name != "FeatureForest" or other_library
 
 
 def _averages(result: Result, terms: Terms) -> pd.Series:
-    numbers = _manifest.numbers(result, terms)
-    scores = {name: value for name, value in numbers["metrics"].items() if name in _AVERAGES}
-    return pd.Series({"the mean over subjects": numbers["average"]["mean"]} | scores, dtype=float)
+    found = numbers(result, terms)
+    scores = {name: value for name, value in found.metrics.items() if name in _AVERAGES}
+    return pd.Series({"the mean over subjects": found.average.mean} | scores, dtype=float)
 
 
 def _seed_noise(train: Callable[[list[int]], Result], terms: Terms, found: pd.Series) -> pd.Series:

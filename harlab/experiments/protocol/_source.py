@@ -2,7 +2,6 @@
 
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,13 +16,11 @@ from harlab.experiments.protocol._terms import CSV_ONLY, Data
 
 def windows(terms: Data, path: Path | None = None, folder: Path = Path()) -> Windows:
     """`path` is a copy of the data set or the files. Without it, ``csv`` starts from `folder`."""
-    cutting: dict[str, Any] = terms.model_dump(
-        include={"window", "step", "rate"}, exclude_none=True
-    )
+    cutting = terms.model_dump(include={"window", "step", "rate"}, exclude_none=True)
     if terms.csv:
-        doubts = terms.model_dump(include=CSV_ONLY)
+        options = terms.model_dump(include=CSV_ONLY)
         with as_declared(terms.csv, path) if path else nullcontext(folder / terms.csv) as files:
-            data = read_csv(files, **cutting, **doubts)
+            data = read_csv(files, **cutting, **options)
     elif len(names := as_list(terms.name)) == 1:
         data = load(names[0], path=path, **cutting)
     elif path is None:

@@ -1,29 +1,33 @@
 """What a protocol may declare. It is all plain values: nothing here names code to run."""
 
+import reprlib
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     ValidationError,
-    field_validator,
+    WrapSerializer,
     model_validator,
 )
 
-from harlab._validate import listing
+from harlab._validate import as_list, listing
 from harlab.metrics import ABSTENTION, CLASSIFICATION, OPEN_SET
 
 VERSION = 1
 Value = int | str | float  # of a meta column
 Setting = bool | int | float | str | list[str] | None  # of a model or a method
+Settings = dict[str, Setting]
 Share = Annotated[int, Field(ge=0, strict=True)] | Annotated[float, Field(ge=0, lt=1)]
 METRICS = CLASSIFICATION | OPEN_SET | ABSTENTION
+MetricName = Literal[*METRICS]  # type: ignore[valid-type]
 _OPEN_SET = {*OPEN_SET, "unknown_refused"}
 CSV_ONLY = {"columns", "labels", "units", "source_rate", "subject", "activity"}
 _COMMITMENTS = {
@@ -34,12 +38,25 @@ _COMMITMENTS = {
 }
 
 
-def _text_keys(given: Any) -> Any:
+def _text_keys(given: object) -> object:
     return {str(k): v for k, v in given.items()} if isinstance(given, Mapping) else given
 
 
+def _short_for(key: str) -> BeforeValidator:
+    """One word may stand for a table: ``data = "watch"`` for ``data = { name = "watch" }``."""
+    return BeforeValidator(lambda given: {key: given} if isinstance(given, str) else given)
+
+
 class Part(BaseModel):
+    """A part of a declaration. An unknown key is a typing mistake, so it is refused."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Record(BaseModel):
+    """A part of a manifest. An unknown key is kept, so that `verify` can report it."""
+
+    model_config = ConfigDict(extra="allow", defer_build=True)
 
 
 class Data(Part):
@@ -51,20 +68,18 @@ class Data(Part):
     where: dict[str, Value | list[Value]] = {}
     stack: str | None = None
     columns: dict[str, str | NonNegativeInt | None] | None = None
-    labels: dict[str, str] | None = None
+    labels: Annotated[dict[str, str] | None, BeforeValidator(_text_keys)] = None
     units: dict[str, str] | str | None = None
     subject: Value | None = None
     activity: str | None = None
     source_rate: PositiveFloat | None = None
 
-    _codes = field_validator("labels", mode="before")(_text_keys)
-
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if bool(self.name) == bool(self.csv):
             raise ValueError("give either name, for a data set, or csv, for your own files")
-        if self.name and (idle := self.model_dump(include=CSV_ONLY, exclude_none=True)):
-            raise ValueError(f"{listing(idle)} goes with csv, not with name")
+        if self.name and (unused := self.model_dump(include=CSV_ONLY, exclude_none=True)):
+            raise ValueError(f"{listing(unused)} goes with csv, not with name")
         return self
 
 
@@ -76,12 +91,10 @@ class Splitting(Part):
     also: str | None = None
     test_size: Share = 0.3
     val_size: Share = 0
-    train_mixture: dict[str, PositiveFloat] = {}
-    test_mixture: dict[str, PositiveFloat] = {}
+    train_mixture: Annotated[dict[str, PositiveFloat], BeforeValidator(_text_keys)] = {}
+    test_mixture: Annotated[dict[str, PositiveFloat], BeforeValidator(_text_keys)] = {}
     unknown: list[str] = []
     seed: NonNegativeInt = 0
-
-    _groups = field_validator("train_mixture", "test_mixture", mode="before")(_text_keys)
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
@@ -94,8 +107,8 @@ class Splitting(Part):
         allowed |= {"kind", "unknown", "seed"}
         drawn = self.also or self.kind in ("subpopulation", "random_windows")
         allowed |= {"test_size"} if drawn and not self.folds else set()
-        if idle := set(self.model_dump(exclude_defaults=True)) - allowed:
-            raise ValueError(f"{listing(sorted(idle))} has no meaning in this {self.kind} split")
+        if unused := set(self.model_dump(exclude_defaults=True)) - allowed:
+            raise ValueError(f"{listing(sorted(unused))} has no meaning in this {self.kind} split")
         if self.kind == "fixed" and not (self.test and (self.val or self.val_size)):
             raise ValueError(
                 "a fixed split needs test = [...] and a validation domain, val = [...]"
@@ -118,7 +131,7 @@ class Named(Part):
 class Adaptation(Part):
     model_config = ConfigDict(extra="allow")  # the method's own parameters
     __pydantic_extra__: dict[str, Setting]
-    method: Literal["BatchNorm", "AdaBN", "Tent", "T3A", "OFTTA"]
+    method: str
     budget: PositiveInt | Literal["all"]
     online: bool
     order: Literal["recorded", "shuffled", "class-sorted"]
@@ -134,15 +147,24 @@ class Abstention(Part):
     k: PositiveInt = 50
 
 
+def _read_none(given: object) -> object:
+    if isinstance(given, str) and given != "none":
+        raise ValueError(f'give "none", or a table of {listing(Adaptation.model_fields)}')
+    return None if isinstance(given, str) else given
+
+
+_write_none = WrapSerializer(lambda adaptation, dump: dump(adaptation) or "none")
+
+
 class Terms(Part):
     version: Literal[1] = 1
     name: str = "benchmark"
     shift: str
-    split: Splitting
-    metrics: Annotated[list[Literal[*METRICS]], Field(min_length=1)]  # type: ignore[valid-type]
-    adaptation: Adaptation | None
-    data: Data | None = None
-    model: Named = Field("CNNClassifier", validate_default=True)
+    split: Annotated[Splitting, _short_for("kind")]
+    metrics: Annotated[list[MetricName], Field(min_length=1), BeforeValidator(as_list)]
+    adaptation: Annotated[Adaptation | None, BeforeValidator(_read_none), _write_none]
+    data: Annotated[Data | None, _short_for("name")] = None
+    model: Annotated[Named, _short_for("name")] = Field("CNNClassifier", validate_default=True)
     tune: dict[str, Annotated[list[Setting], Field(min_length=1)]] = {}
     select_by: Literal["accuracy", "macro_f1", "group_mean", "worst_group"] = "accuracy"
     abstain: Abstention | None = None
@@ -150,19 +172,6 @@ class Terms(Part):
     groups: str | None = None
     train_groups: str | None = None
     leaks: list[Literal["subjects", "samples", "movements"]] = []
-
-    @field_validator("split", "data", "model", "metrics", "adaptation", mode="before")
-    @classmethod
-    def _one_word(cls, given: Any, field: Any) -> Any:
-        if not isinstance(given, str):
-            return given
-        if field.field_name == "adaptation":
-            if given != "none":
-                raise ValueError(f'give "none", or a table of {listing(Adaptation.model_fields)}')
-            return None
-        if field.field_name == "metrics":
-            return [given]
-        return {"kind" if field.field_name == "split" else "name": given}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -202,37 +211,42 @@ class Terms(Part):
         return list(dict.fromkeys(name for name in named if name))
 
 
-def parse(given: Mapping[str, Any]) -> Terms:
-    """Check a declaration, and word whatever is wrong with it."""
+def parse(given: Mapping[str, object]) -> Terms:
+    """Check a declaration, and say what is wrong with it."""
     if isinstance(version := given.get("version"), int) and version > VERSION:
         raise ValueError(
             f"This protocol has format version {version}, and this harlab reads up to {VERSION}. "
             "Upgrade harlab."
         )
     if absent := [name for name in _COMMITMENTS if name not in given]:
-        hidden = [n for n in absent if any(isinstance(v, dict) and n in v for v in given.values())]
+        lines = [f"- {name}: {_COMMITMENTS[name]}" for name in absent]
+        if any(isinstance(table, dict) and table.keys() & absent for table in given.values()):
+            lines.append("In TOML, write those lines above the first [table].")
         raise ValueError(
-            "A protocol makes four commitments, and this one leaves out:\n"
-            + "\n".join(f"- {name}: {_COMMITMENTS[name]}" for name in absent)
-            + "\nIn TOML, write those lines above the first [table]." * bool(hidden)
+            "A protocol makes four commitments, and this one leaves out:\n" + "\n".join(lines)
         )
     try:
         return Terms.model_validate(_plain(given))
     except ValidationError as error:
-        problems: dict[str, str] = {}
-        for each in error.errors():
-            words = [str(w) for w in each["loc"][:2] if isinstance(w, str) and w.isidentifier()]
-            text = each["msg"].removeprefix("Value error, ")
-            if each["type"] == "extra_forbidden":
-                text = "no such setting. docs/protocols.md lists them"
-            elif each["type"] not in ("value_error", "missing"):
-                text += f", not {each['input']!r}"
-            problems.setdefault(".".join(words), text)
-        lines = [f"- {where + ': ' if where else ''}{text}." for where, text in problems.items()]
-        raise ValueError("\n".join(["This protocol cannot be used:", *lines])) from None
+        raise ValueError(f"This protocol cannot be used:\n{problems(error)}") from None
 
 
-def _plain(value: Any) -> Any:
+def problems(error: ValidationError) -> str:
+    """One line per faulty field."""
+    lines: dict[str, str] = {}
+    for each in error.errors():
+        where = ".".join(str(key) for key in each["loc"][:2] if str(key).isidentifier())
+        text = each["msg"].removeprefix("Value error, ")
+        if each["type"] == "extra_forbidden":
+            text = "no such setting. docs/protocols.md lists them"
+        elif each["type"] not in ("value_error", "missing"):
+            text += f", not {reprlib.repr(each['input'])}"
+        lines.setdefault(where, f"- {where}: {text}." if where else f"- {text}.")
+    return "\n".join(lines.values())
+
+
+def _plain(value: object) -> object:
+    """NumPy's numbers as Python's, and every kind of sequence as a list."""
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range | np.ndarray):

@@ -3,7 +3,6 @@
 import os
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
 
 from harlab._validate import as_list, listing, number
 from harlab.data import Windows, _store
@@ -14,9 +13,13 @@ from harlab.experiments.protocol import _checks, _manifest, _parts, _retrain, _s
 from harlab.experiments.protocol._benchmark import MANIFEST, PREDICTIONS
 from harlab.experiments.protocol._card import CARDS, percent
 from harlab.experiments.protocol._handed_in import Submission, submissions
+from harlab.experiments.protocol._manifest import DataRecord, Manifest
 from harlab.experiments.protocol._recordings import declared_stem
 from harlab.experiments.protocol._report import Verification
-from harlab.experiments.protocol._terms import Data, Terms, parse
+from harlab.experiments.protocol._terms import Data, Terms
+
+#: Windows, or the path of a copy of their files, or nothing.
+Given = Windows | str | os.PathLike[str] | None
 
 _NARROW = (
     " The interval was checked to within half a point. It is a percentile bootstrap (format version"
@@ -65,17 +68,30 @@ def verify(
     Examples
     --------
     >>> import harlab, tempfile
+    >>> protocol = harlab.Protocol.load("cross-subject", data="watch", seeds=[0],
+    ...                                 model=harlab.FeatureForest(n_estimators=2),
+    ...                                 split={"kind": "fixed", "test": [1], "val": [2]})
     >>> folder = tempfile.TemporaryDirectory()
-    >>> protocol = harlab.Protocol.load("cross-position", model="FeatureForest", seeds=[0],
-    ...                                 split={"kind": "leave_one_out", "also": "subject"})
     >>> harlab.views.card(protocol.run()).save(folder.name)
-    >>> verify(folder.name).ok
-    True
+    >>> verify(folder.name)
+    Verified, as far as it was checked.
+    Checked: 433 predictions are as recorded, and cover the test windows.
+    Checked: The numbers follow from the predictions. The rest of the manifest matches its
+    checksums.
+    Checked: Every line of card.html and card.md is what the manifest gives.
+    Checked: All 3,605 windows of watch are those that were used, exactly.
+    Checked: The protocol rebuilds every split, and the audit is clean.
+    Not checked: That the model makes these predictions: ask for retraining with --retrain, or
+    retrain=True.
+
+    Now change one word of the card:
+
     >>> card = Path(folder.name, "card.md")
-    >>> _ = card.write_bytes(card.read_bytes().replace(b"| position |", b"| device |"))
+    >>> edited = card.read_bytes().replace(b"axis | subject", b"axis | device")
+    >>> n_bytes = card.write_bytes(edited)
     >>> print(*verify(folder.name).differences)
     Line 7 of card.md says "| Shift axis | device |",
-    but the manifest gives "| Shift axis | position |".
+    but the manifest gives "| Shift axis | subject |".
     >>> folder.cleanup()
     """
     with submissions(Path(folder)) as found:
@@ -89,7 +105,7 @@ def verify(
 
 def check(
     submission: Submission,
-    data: Windows | str | os.PathLike[str] | None,
+    data: Given,
     retrain: bool,
     tolerance: float | None,
     in_class: bool = False,
@@ -104,13 +120,17 @@ def check(
         manifest = _manifest.read(folder / MANIFEST)
         if not (folder / PREDICTIONS).is_file():
             raise ValueError(f"{folder / PREDICTIONS} is missing, so no number can be checked.")
-        terms, result = parse(manifest["protocol"]), Result.load(folder / PREDICTIONS)
-        _check_files(manifest, terms, result, folder, report)
+        result = Result.load(folder / PREDICTIONS)
+        _check_files(manifest, result, folder, report)
         if data is None or in_class:
-            data = _recordings(terms, submission, otherwise=data)
-        windows = _windows(manifest, terms, data)
-        _check_data(manifest, terms, result, windows, report)
-        _check_training(manifest, terms, result, windows, retrain, tolerance, report)
+            data = _recordings(manifest.protocol, submission, otherwise=data)
+        windows = _windows(manifest, data)
+        _check_data(manifest, result, windows, report)
+        nameable = manifest.protocol.model.name != _parts.OWN
+        if retrain and nameable and windows is not None and report.ok:
+            _retrain.compare(manifest, result, windows, tolerance, report)
+        else:
+            report._skip("training", _why_not_retrained(manifest.protocol, retrain))
     except (LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
         raise ValueError(
             f"The files in {submission.name} lack something that harlab writes "
@@ -120,33 +140,29 @@ def check(
         if str(folder) == submission.name or str(folder) not in str(error):
             raise
         raise ValueError(str(error).replace(str(folder), submission.name)) from None
-    if manifest["version"] == 1:
+    if manifest.version == 1:
         report._skip("old manifest", _NO_CHECKSUMS)
     return report
 
 
-def _check_files(
-    manifest: Any, terms: Terms, result: Result, folder: Path, report: Verification
-) -> None:
-    numbers, cards = manifest["numbers"], [name for name in CARDS if (folder / name).is_file()]
+def _check_files(manifest: Manifest, result: Result, folder: Path, report: Verification) -> None:
+    numbers, cards = manifest.numbers, [name for name in CARDS if (folder / name).is_file()]
     report._add(
         f"{len(result.predictions):,} predictions are as recorded, and cover the test windows.",
-        _checks.predictions(manifest, terms, result),
+        _checks.predictions(manifest, result),
     )
 
-    follow = "The numbers follow from the predictions."
-    if manifest["version"] > 1:
-        follow += " The rest of the manifest matches its checksums."
-    elif numbers["average"]["low"] is not None:
-        follow += _NARROW
+    holds = "The numbers follow from the predictions."
+    if manifest.version > 1:
+        holds += " The rest of the manifest matches its checksums."
+    elif numbers.average.low is not None:
+        holds += _NARROW
     if not cards:
-        follow += " There is no card."
+        holds += " There is no card."
         report._skipped.append("card")
-    found = [*_checks.numbers(manifest, terms, result), *_checks.fields(manifest, terms, result)]
-    report._add(follow, found)
-    if report.ok:
-        mean, worst = numbers["average"]["mean"], numbers["metrics"]["worst_group"]
-        report._headline = f"Mean {percent(mean)}, worst {terms.worst_by} {percent(worst)}."
+    report._add(holds, [*_checks.numbers(manifest, result), *_checks.fields(manifest, result)])
+    mean, worst = percent(numbers.average.mean), percent(numbers.metrics.get("worst_group"))
+    report._brief = f"Mean {mean}, worst {manifest.protocol.worst_by} {worst}."
 
     if cards:
         report._add(
@@ -157,9 +173,7 @@ def _check_files(
             report._skip(name, f"{name}: it is missing.")
 
 
-def _recordings(
-    terms: Terms, submission: Submission, otherwise: Windows | str | os.PathLike[str] | None
-) -> Windows | str | os.PathLike[str] | None:
+def _recordings(terms: Terms, submission: Submission, otherwise: Given) -> Given:
     """For a protocol on CSV files: those that were handed in with it, under the declared name."""
     if not (terms.data and terms.data.csv):
         return None
@@ -168,32 +182,29 @@ def _recordings(
     return named[0] if len(named) == 1 else otherwise
 
 
-def _windows(
-    manifest: Any, terms: Terms, given: Windows | str | os.PathLike[str] | None
-) -> Windows | None:
+def _windows(manifest: Manifest, given: Given) -> Windows | None:
     """A manifest of version 1 describes the windows that the first release read from the files."""
-    old = manifest["version"] == 1
     if isinstance(given, Windows):
-        return first_release_of(given) if old else given
-    with as_first_release() if old else nullcontext():
-        return _read_data(manifest, terms, given)
+        return first_release_of(given) if manifest.version == 1 else given
+    with as_first_release() if manifest.version == 1 else nullcontext():
+        return _read_data(manifest, None if given is None else Path(given))
 
 
-def _read_data(manifest: Any, terms: Terms, copy: str | os.PathLike[str] | None) -> Windows | None:
+def _read_data(manifest: Manifest, copy: Path | None) -> Windows | None:
     """The windows that the protocol names. None if they are not at hand."""
-    about, source = manifest["data"], terms.data
-    if source is None and about["name"] in CATALOGUE:  # it was run on windows in memory
-        source = Data(**{key: about[key] for key in ("name", "window", "step", "rate")})
+    about, source = manifest.data, manifest.protocol.data
+    guessed = source is None and copy is None
+    if source is None and about.name in CATALOGUE:  # it was run on windows in memory
+        source = Data(name=about.name, window=about.window, step=about.step, rate=about.rate)
     if source is None or (copy is None and not _on_disk(source)):
         return None
-    guessed = terms.data is None and copy is None
     try:
-        data = _source.windows(source, None if copy is None else Path(copy))
+        data = _source.windows(source, copy)
     except ValueError:
         if guessed:
             return None
         raise
-    return None if guessed and len(data) != about["windows"] else data
+    return None if guessed and len(data) != about.windows else data
 
 
 def _on_disk(source: Data) -> bool:
@@ -201,8 +212,9 @@ def _on_disk(source: Data) -> bool:
 
 
 def _check_data(
-    manifest: Any, terms: Terms, result: Result, data: Windows | None, report: Verification
+    manifest: Manifest, result: Result, data: Windows | None, report: Verification
 ) -> None:
+    terms, about = manifest.protocol, manifest.data
     if data is None:
         if terms.data is None:
             how = "Pass the windows that it was run on: harlab.verify(folder, data)."
@@ -210,44 +222,30 @@ def _check_data(
             how = f"Run: harlab data get {' '.join(as_list(terms.data.name))}"
         else:
             how = "Give the files with --data."
-        name = manifest["data"]["name"]
-        report._skip("data", f"The data, the splits and the audit: {name} is not at hand. {how}")
+        missing = f"{about.name} is not at hand. {how}"
+        report._skip("data", f"The data, the splits and the audit: {missing}")
         return
-    here = _manifest.describe(data)
-    exact = here["digest"] == manifest["data"]["digest"]
-    how = "exactly" if exact else f"to within rounding ({_checks.ROUNDING:g})"
+    here = DataRecord.of(data)
+    how = "exactly" if here.digest == about.digest else f"to within rounding ({_checks.ROUNDING:g})"
     report._add(
         f"All {len(data):,} windows of {data.name} are those that were used, {how}.",
-        _checks.windows(manifest, terms, result, data, here),
+        _checks.windows(manifest, result, data, here),
     )
-    if len(data) == manifest["data"]["windows"] and {*terms.columns} <= {*data.meta, "activity"}:
+    if len(data) == about.windows and {*terms.columns} <= {*data.meta, "activity"}:
         leaks = f"finds only the declared leaks ({', '.join(terms.leaks)})"
         outcome = leaks if terms.leaks else "is clean"
-        report._add(
-            f"The protocol rebuilds every split, and the audit {outcome}.",
-            _checks.splits(manifest, terms, data),
-        )
+        holds = f"The protocol rebuilds every split, and the audit {outcome}."
+        report._add(holds, _checks.splits(manifest, data))
     else:
         report._skip("splits", "The splits and the audit: the data is not the benchmark's.")
 
 
-def _check_training(
-    manifest: Any,
-    terms: Terms,
-    result: Result,
-    data: Windows | None,
-    retrain: bool,
-    tolerance: float | None,
-    report: Verification,
-) -> None:
+def _why_not_retrained(terms: Terms, retrain: bool) -> str:
     if terms.model.name == _parts.OWN:
         why = "the model is not one of harlab's, and its code is never stored."
     elif not retrain:
         why = "ask for retraining with --retrain, or retrain=True."
-    elif data is None or not report.ok:
-        why = "retraining needs the data, and the other checks to hold."
     else:
-        _retrain.compare(manifest, terms, result, data, tolerance, report)
-        return
+        why = "retraining needs the data, and the other checks to hold."
     tuning = ", and that validation selects its settings" if terms.tune else ""
-    report._skip("training", f"That the model makes these predictions{tuning}: {why}")
+    return f"That the model makes these predictions{tuning}: {why}"
