@@ -1,7 +1,10 @@
 """A protocol makes its four commitments, and keeps them."""
 
 import dataclasses
+import json
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -11,8 +14,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from typer.testing import CliRunner
 
 import harlab
-from harlab import cli, views
-from harlab.experiments.protocol import _manifest, _source
+from harlab import adapt, cli, models, views
+from harlab.experiments.protocol import _leaks, _manifest, _parts, _source
 from harlab.experiments.protocol._protocol import READY
 
 TERMS = {
@@ -22,6 +25,7 @@ TERMS = {
     "adaptation": "none",
     "model": {"name": "FeatureForest", "n_estimators": 2},
 }
+STREAM = {"budget": "all", "online": True, "order": "recorded", "batch_size": 8, "reset": True}
 TOML = """shift = "subject"
 metrics = ["accuracy"]
 adaptation = "none"
@@ -71,7 +75,10 @@ def test_no_commitment_can_be_left_out(commitment):
         ({"adaptation": "Tent"}, 'give "none", or a table'),
         ({"adaptation": {"method": "Tent"}}, "(?s)budget.*online.*order.*batch_size.*reset"),
         ({"adaptation": harlab.adapt.Tent()}, "declares the order and the budget"),
+        ({"adaptation": STREAM | {"method": "Stream"}}, "ways of adapting: .*Tent.*not 'Stream'"),
+        ({"adaptation": STREAM | {"method": "AdaBN"}}, "cannot be online"),
         ({"model": "os.system"}, "can name these models"),
+        ({"model": "Abstainer"}, "these models: .*GroupDRO.*not 'Abstainer'"),
         ({"model": {"name": "CORAL", "gama": 1}}, "no parameter gama"),
         ({"tune": {"n_estimators": [1, 2]}}, "validation windows only"),
         ({"seed": 3}, "seed: no such setting"),
@@ -226,6 +233,137 @@ def test_stacking_puts_simultaneous_windows_side_by_side():
     data = harlab.Windows(np.arange(5.0).reshape(5, 1, 1), ["sit"] * 5, meta, ["x"], 50)
     stacked = _source._stacked(data, "position")
     assert stacked.X[:, :, 0].tolist() == [[0, 3], [1, 2]] and stacked.channels == ["a x", "b x"]
+
+
+def export(monkeypatch, package, kind):
+    """Do what one line in the package's __init__.py does."""
+    monkeypatch.setattr(package, kind.__name__, kind, raising=False)
+    monkeypatch.setattr(package, "__all__", [*package.__all__, kind.__name__])
+
+
+def test_a_new_method_is_its_class_and_its_export(data, monkeypatch, tmp_path):
+    @dataclasses.dataclass(kw_only=True, eq=False, repr=False)
+    class Scaled(harlab.GroupBalanced):
+        factor: float = 1.0
+
+        _PAPER = "Ann and Bo, 2030"
+
+        def _loss(self, *arguments):
+            used.add(("factor", self.factor))
+            return self.factor * super()._loss(*arguments)
+
+    @dataclasses.dataclass(eq=False, repr=False)
+    class Cooled(adapt.BatchNorm):
+        temperature: float = 1.0
+
+        _PAPER = "Cy, 2031"
+
+        def _prepare(self, network, shape):
+            used.add(("temperature", self.temperature))
+            step = super()._prepare(network, shape)
+            return lambda batch: step(batch) / self.temperature
+
+    used, file = set(), tmp_path / "p.toml"
+    file.write_text(
+        """shift = "subject"
+        metrics = ["accuracy"]
+        split = { kind = "fixed", test = [1], val = [2] }
+        model = { name = "Scaled", factor = 0.5, epochs = 1 }
+        [adaptation]
+        method = "Cooled"
+        temperature = 2.0
+        """
+        + "".join(f"{key} = {json.dumps(value)}\n" for key, value in STREAM.items())
+    )
+    with pytest.raises(ValueError, match="not 'Scaled'"):
+        harlab.Protocol.load(file)
+    export(monkeypatch, models, Scaled)
+    export(monkeypatch, adapt, Cooled)
+
+    card = views.card(harlab.Protocol.load(file).run(data))
+    assert used == {("factor", 0.5), ("temperature", 2.0)}
+    assert "- Scaled: Ann and Bo, 2030.\n- Cooled: Cy, 2031.\n" in repr(card)
+    card.save(tmp_path / "out")
+    report = harlab.verify(tmp_path / "out", data, retrain=True)
+    assert report.ok and not report.unchecked
+
+    model, split = Scaled(factor=0.25, epochs=1), harlab.splits.hold_out(data)
+    (fitted,) = harlab.evaluate(model, data, split, adapt=Cooled(), keep_models=True).models
+    fitted.save(tmp_path / "model.npz")
+    loaded = harlab.CNNClassifier.load(tmp_path / "model.npz")
+    assert type(loaded) is Scaled and loaded.factor == 0.25
+    assert np.array_equal(loaded.logits(data), fitted.logits(data))
+
+
+def test_a_card_cites_a_methods_own_paper_and_not_its_parents(monkeypatch):
+    def cited(model, method):
+        changes = {"model": model, "adaptation": STREAM | {"method": method, "online": False}}
+        terms = harlab.Protocol(**TERMS | changes)._terms
+        return [line.partition(",")[0] for line in _parts.citations(terms)]
+
+    export(monkeypatch, models, type("Child", (harlab.GroupDRO,), {}))
+    assert cited("Child", "BatchNorm") == []
+    assert cited("GroupDRO", "T3A") == ["GroupDRO: Sagawa", "T3A: Iwasawa and Matsuo"]
+    assert cited("CORAL", "OFTTA") == ["CORAL: Sun and Saenko", "OFTTA: Wang"]
+    assert cited("Diversify", "AdaBN") == ["Diversify: Lu", "AdaBN: Li"]
+    assert cited("Augmented", "Tent") == ["Tent: Wang"]
+
+
+def test_a_forests_protocol_does_not_load_torch(tmp_path):
+    (tmp_path / "p.toml").write_text(TOML.replace('"watch"', '{name="watch", step=999}'), "utf-8")
+    program = """if True:
+        import sys, harlab
+        harlab.Protocol.load(sys.argv[1] + "/p.toml").run().save(sys.argv[1])
+        assert harlab.verify(sys.argv[1]).ok and "torch" not in sys.modules
+    """
+    subprocess.run([sys.executable, "-c", program, tmp_path], check=True)
+
+
+def test_a_clean_audit_is_reused_only_for_the_same_splits_of_the_same_data(data, monkeypatch):
+    audited, code = [], _leaks.fingerprint(harlab.audit)
+    monkeypatch.setattr(_leaks, "audit", lambda *given: audited.append(1) or harlab.audit(*given))
+    monkeypatch.setattr(_leaks, "fingerprint", lambda function: code)
+
+    def n_audits(data, cache=True, test=1):
+        audited.clear()
+        split = {"kind": "fixed", "test": [test], "val": [2]}
+        harlab.Protocol(**TERMS | {"split": split}).run(data, cache=cache)
+        return len(audited)
+
+    assert [n_audits(data), n_audits(data), n_audits(data, cache=False)] == [1, 0, 1]
+    assert n_audits(data, test=3) == 1
+    copied = synthetic()
+    copied.X[0] = copied.X[-1]
+    shared = synthetic()
+    shared.meta["take"], shared.meta["dataset"] = 0, shared.meta.subject
+    for leaky, leak in [(copied, "Shared samples"), (shared, "Shared movements")] * 2:
+        with pytest.raises(ValueError, match=leak):
+            n_audits(leaky)
+    code = "other code"
+    assert n_audits(data) == 1
+
+
+def test_a_second_run_repeats_a_declared_leak_and_a_doubt(data):
+    twins = synthetic()
+    twins.meta["subject"] = twins.meta.subject.map(dict(enumerate(" aAbcde")))
+    for _ in range(2):
+        leaky = run(data, split="random_windows", leaks=["subjects", "samples"])
+        assert len(leaky.manifest["splits"][0]["audit"]) == 2
+        with pytest.warns(harlab.DataWarning, match="almost the same name"):
+            run(twins, split={"kind": "fixed", "test": ["a"], "val": ["b"]})
+
+
+def test_a_benchmarks_manifest_is_the_plain_dict_that_is_stored(data, tmp_path):
+    benchmark = run(data)
+    benchmark.manifest["note"] = "mine"
+    benchmark.manifest["citations"].append("My own paper.")
+    views.card(benchmark).save(tmp_path)
+    assert json.loads((tmp_path / "manifest.json").read_bytes()) == benchmark.manifest
+    assert benchmark.manifest["protocol"]["adaptation"] == "none"
+    assert "My own paper." in (tmp_path / "card.md").read_text("utf-8")
+    assert harlab.verify(tmp_path).differences == [
+        "The manifest was edited after the run, in: citations, note."
+    ]
 
 
 each_ready = pytest.mark.parametrize("name", sorted(file.stem for file in READY.glob("*.toml")))

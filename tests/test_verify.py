@@ -115,6 +115,13 @@ def test_a_dropped_or_doubled_prediction(folder):
     assert "differ in window 4." in differences(folder) and "window 29." in differences(folder)
 
 
+def test_predictions_under_another_seed(folder):
+    edit_predictions(folder, lambda table: table.assign(seed=table.seed.mask(table.window < 18, 5)))
+    found = differences(folder)
+    assert "seed 0, 18 windows are for testing and 0 are predicted" in found
+    assert "split 'subject 1, 2, 3', seed 5, which the manifest lacks" in found
+
+
 @pytest.mark.parametrize("side", ["train", "val", "test"])
 @pytest.mark.parametrize("careful", [False, True])
 def test_one_changed_split_member(folder, data, side, careful):
@@ -256,6 +263,10 @@ def test_a_strangers_manifest_runs_no_code_and_reads_no_file(folder, data, monke
         (lambda m: m.pop("format"), "not a whole harlab manifest"),
         (lambda m: m.pop("splits"), "lack something"),
         (lambda m: m["splits"][0]["train"].update(windows="0-99999999999"), "of 30"),
+        (lambda m: m["splits"][0]["train"].update(windows="-3"), "splits.train.windows: "),
+        (lambda m: m["numbers"]["average"].update(mean="high"), "average.mean: .*not 'high'"),
+        (lambda m: m["numbers"]["metrics"].update(luck=1), "numbers.metrics.luck: "),
+        (lambda m: m["checksums"].update(signals="0.5"), "do not cover its 30 windows"),
     ],
 )
 def test_a_broken_manifest_is_explained(folder, change, message):

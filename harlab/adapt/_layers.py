@@ -63,7 +63,7 @@ class Norm(Adaptive):
 
 
 class Prototypes(Adaptive):
-    """T3A's head: each class is the mean direction of the surest windows given to it so far."""
+    """T3A's head: each class is the mean direction of its most confident windows so far."""
 
     def __init__(self, head: nn.Linear, keep: int | None) -> None:
         super().__init__()
@@ -79,9 +79,9 @@ class Prototypes(Adaptive):
 
     def _add(self, z: Tensor) -> None:
         supports, scores = torch.cat([self.supports, z]), torch.cat([self.scores, self.head(z)])
-        surest_first = entropy(scores).argsort(stable=True)
-        labels = scores.argmax(dim=1)[surest_first]
-        kept = torch.cat([surest_first[labels == c][: self.keep] for c in range(scores.shape[1])])
+        ranked = entropy(scores).argsort(stable=True)
+        labels = scores.argmax(dim=1)[ranked]
+        kept = torch.cat([ranked[labels == c][: self.keep] for c in range(scores.shape[1])])
         self.supports, self.scores = supports[kept], scores[kept]
 
 

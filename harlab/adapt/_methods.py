@@ -23,12 +23,13 @@ def depth_weights(n_layers: int) -> list[float]:
     return np.geomspace(0.1, 0.99, n_layers).tolist()
 
 
-def _swap_norms(
+def _replace_norms(
     network: nn.Module,
     shape: tuple[int, ...],
     source: float | Callable[[int], list[float]] = 0.0,
     deviations: bool = False,
 ) -> list[Norm]:
+    """Put a `Norm` in the place of each batch norm. `source` may differ from layer to layer."""
     layers = in_forward_order(network, lambda layer: isinstance(layer, _BatchNorm), shape)
     if not layers:
         raise TypeError("This method adapts batch-norm layers, and the network has none. Use T3A.")
@@ -62,16 +63,22 @@ class BatchNorm(Method):
     Parameters
     ----------
     batch_size : int
+        How many windows arrive at once.
     prior : float
         The weight of training's means and variances, from 0 to 1.
 
     Examples
     --------
     >>> import harlab
-    >>> data = harlab.load("watch")
-    >>> model = harlab.CNNClassifier(epochs=1).fit(data.X, data.y)
-    >>> bool((BatchNorm(prior=1).predict(model, data.X) == model.predict(data.X)).all())
-    True
+    >>> X, y = np.random.default_rng(0).normal(size=(64, 1, 16)), ["sit", "walk"] * 32
+    >>> X[1::2] += 4  # sitting reads about 0, and walking about 4
+    >>> model = harlab.CNNClassifier(epochs=20).fit(X, y)
+    >>> model.predict(X + 4)[:4].tolist()  # a sensor that reads 4 too high
+    ['walk', 'walk', 'walk', 'walk']
+    >>> BatchNorm().predict(model, X + 4)[:4].tolist()
+    ['sit', 'walk', 'sit', 'walk']
+    >>> BatchNorm(prior=1).predict(model, X + 4)[:4].tolist()  # training's statistics alone
+    ['walk', 'walk', 'walk', 'walk']
     """
 
     prior: float = 0.0
@@ -79,7 +86,7 @@ class BatchNorm(Method):
     def _prepare(self, network: nn.Module, shape: tuple[int, ...]) -> Step:
         if number(self.prior, "prior", least=0) > 1:
             raise ValueError(f"prior is a weight from 0 to 1, not {self.prior!r}.")
-        _swap_norms(network, shape, self.prior)
+        _replace_norms(network, shape, self.prior)
         return network
 
 
@@ -96,21 +103,23 @@ class AdaBN(Method):
     Examples
     --------
     >>> import harlab
-    >>> data = harlab.load("watch")
-    >>> model = harlab.CNNClassifier(epochs=1).fit(data.X, data.y)
-    >>> forwards, backwards = AdaBN().predict(model, data.X), AdaBN().predict(model, data.X[::-1])
-    >>> bool((forwards == backwards[::-1]).all())
-    True
+    >>> X, y = np.random.default_rng(0).normal(size=(64, 1, 16)), ["sit", "walk"] * 32
+    >>> X[1::2] += 4  # sitting reads about 0, and walking about 4
+    >>> model = harlab.CNNClassifier(epochs=20).fit(X, y)
+    >>> model.predict(X + 4)[:4].tolist()  # a sensor that reads 4 too high
+    ['walk', 'walk', 'walk', 'walk']
+    >>> AdaBN().predict(model, X + 4)[:4].tolist()
+    ['sit', 'walk', 'sit', 'walk']
     """
 
     _OFFLINE = True
     _PAPER = "Li, Wang, Shi, Liu and Hou, ICLR workshops 2017"
 
     def _prepare(self, network: nn.Module, shape: tuple[int, ...]) -> Step:
-        norms = _swap_norms(network, shape)
+        norms = _replace_norms(network, shape)
 
         def step(X: Tensor) -> None:
-            # A layer's input depends on the layers before it, so settle them one at a time.
+            # A layer's input depends on the layers before it, so adapt them one at a time.
             for norm in norms:
                 norm.learning = False
             for norm in norms:
@@ -124,7 +133,7 @@ class AdaBN(Method):
 
 @dataclass(eq=False, repr=False)
 class Tent(Method):
-    """Per-batch normalisation, and one step per batch towards surer predictions.
+    """Per-batch normalisation, and one step per batch towards more confident predictions.
 
     Only batch norm's scale and shift learn, by Adam on the mean entropy. A batch's predictions
     are those from before its step. Wang et al. (2021).
@@ -132,16 +141,20 @@ class Tent(Method):
     Parameters
     ----------
     batch_size : int
+        How many windows arrive at once.
     learning_rate : float
         Adam's step size.
 
     Examples
     --------
     >>> import harlab
-    >>> data = harlab.load("watch")
-    >>> model = harlab.CNNClassifier(epochs=1).fit(data.X, data.y)
-    >>> Tent(batch_size=64).predict(model, data.X[:200]).shape
-    (200,)
+    >>> X, y = np.random.default_rng(0).normal(size=(64, 1, 16)), ["sit", "walk"] * 32
+    >>> X[1::2] += 4  # sitting reads about 0, and walking about 4
+    >>> model = harlab.CNNClassifier(epochs=20).fit(X, y)
+    >>> model.predict(X + 4)[:4].tolist()  # a sensor that reads 4 too high
+    ['walk', 'walk', 'walk', 'walk']
+    >>> Tent(batch_size=16).predict(model, X + 4)[:4].tolist()
+    ['sit', 'walk', 'sit', 'walk']
     """
 
     learning_rate: float = 0.001
@@ -149,7 +162,7 @@ class Tent(Method):
     _PAPER = "Wang, Shelhamer, Liu, Olshausen and Darrell, ICLR 2021"
 
     def _prepare(self, network: nn.Module, shape: tuple[int, ...]) -> Step:
-        affine = [p for norm in _swap_norms(network, shape) for p in norm.parameters()]
+        affine = [p for norm in _replace_norms(network, shape) for p in norm.parameters()]
         if not affine:
             raise TypeError("Tent trains batch norm's scale and shift. Build it with affine=True.")
         rate = number(self.learning_rate, "learning_rate", least=0)
@@ -168,7 +181,7 @@ class Tent(Method):
 
 @dataclass(eq=False, repr=False)
 class T3A(Method):
-    """Replace the last layer by class prototypes, made from the surest test windows.
+    """Replace the last layer by class prototypes, made from the most confident test windows.
 
     It takes no gradients. A batch joins the prototypes before it is predicted. Iwasawa and
     Matsuo (2021).
@@ -176,16 +189,23 @@ class T3A(Method):
     Parameters
     ----------
     batch_size : int
+        How many windows arrive at once.
     keep : int or None
         How many windows to keep for each class. None keeps all.
 
     Examples
     --------
+    It uses no statistics of a batch, so it also works on one window at a time. But it starts from
+    the model's own answers, so it cannot fix a shift that makes a whole class wrong.
+
     >>> import harlab
-    >>> data = harlab.load("watch")
-    >>> model = harlab.CNNClassifier(epochs=1).fit(data.X, data.y)
-    >>> T3A(batch_size=1).predict(model, data.X[:5]).shape
-    (5,)
+    >>> X, y = np.random.default_rng(0).normal(size=(64, 1, 16)), ["sit", "walk"] * 32
+    >>> X[1::2] += 4  # sitting reads about 0, and walking about 4
+    >>> model = harlab.CNNClassifier(epochs=20).fit(X, y)
+    >>> T3A(batch_size=1).predict(model, X[:4]).tolist()
+    ['sit', 'walk', 'sit', 'walk']
+    >>> T3A().predict(model, X + 8)[:4].tolist()  # a sensor that reads 8 too high
+    ['walk', 'walk', 'walk', 'walk']
     """
 
     keep: int | None = 100
@@ -206,16 +226,20 @@ class OFTTA(T3A):
     Parameters
     ----------
     batch_size : int
+        How many windows arrive at once.
     keep : int or None
         How many windows to keep for each class. None keeps all.
 
     Examples
     --------
     >>> import harlab
-    >>> data = harlab.load("watch")
-    >>> model = harlab.CNNClassifier(epochs=1).fit(data.X, data.y)
-    >>> OFTTA().predict(model, data.X[:200]).shape
-    (200,)
+    >>> X, y = np.random.default_rng(0).normal(size=(64, 1, 16)), ["sit", "walk"] * 32
+    >>> X[1::2] += 4  # sitting reads about 0, and walking about 4
+    >>> model = harlab.CNNClassifier(epochs=20).fit(X, y)
+    >>> model.predict(X + 4)[:4].tolist()  # a sensor that reads 4 too high
+    ['walk', 'walk', 'walk', 'walk']
+    >>> OFTTA().predict(model, X + 4)[:4].tolist()
+    ['sit', 'walk', 'sit', 'walk']
     """
 
     keep: int | None = 25
@@ -224,6 +248,6 @@ class OFTTA(T3A):
 
     def _prepare(self, network: nn.Module, shape: tuple[int, ...]) -> Step:
         head = _prototypes(network, shape, self.keep)  # first: its trial run must teach nothing
-        _swap_norms(network, shape, depth_weights, deviations=True)
+        _replace_norms(network, shape, depth_weights, deviations=True)
         replace(network, *head)
         return network

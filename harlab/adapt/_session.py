@@ -47,6 +47,17 @@ class Method(BaseEstimator, ABC):
         -------
         array of shape (windows,)
             Each entry is one of the model's classes.
+
+        Examples
+        --------
+        >>> import harlab
+        >>> X, y = np.random.default_rng(0).normal(size=(64, 1, 16)), ["sit", "walk"] * 32
+        >>> X[1::2] += 4  # sitting reads about 0, and walking about 4
+        >>> model = harlab.CNNClassifier(epochs=20).fit(X, y)
+        >>> model.predict(X + 4)[:4].tolist()  # a sensor that reads 4 too high
+        ['walk', 'walk', 'walk', 'walk']
+        >>> harlab.adapt.Tent().predict(model, X + 4)[:4].tolist()
+        ['sit', 'walk', 'sit', 'walk']
         """
         session = Session(self, model)
         scores = session.feed(signals_for(model, X), budget=None, online=not self._OFFLINE)
@@ -88,7 +99,7 @@ class Session:
         """Class scores for `X`, of which the method sees the first `budget` windows.
 
         Online, each batch is scored as it is seen. Every other window is scored afterwards, by
-        a frozen copy of the network that the method has no hold on.
+        a frozen copy of the network that the method cannot change.
         """
         for transformer in self._transformers:
             X = transformer.transform(X)

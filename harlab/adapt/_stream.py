@@ -1,4 +1,4 @@
-"""`Stream`: the terms on which a method meets the test windows."""
+"""`Stream`: which test windows a method may see, and when."""
 
 from dataclasses import KW_ONLY, dataclass
 
@@ -24,7 +24,8 @@ class Stream(BaseEstimator):
 
     Parameters
     ----------
-    method : BatchNorm, AdaBN, Tent, T3A or OFTTA
+    method : a method from `harlab.adapt`
+        Such as ``Tent()``.
     order : str
         Within a domain: "recorded" (the order of the data), "shuffled" or "class-sorted".
     budget : int, optional
@@ -42,12 +43,24 @@ class Stream(BaseEstimator):
 
     Examples
     --------
+    Ann's sensor is like the one in training, and Bo's reads 4 too high. Each is a domain.
+
     >>> import harlab
-    >>> data = harlab.load("watch")
-    >>> model = harlab.CNNClassifier(epochs=1).fit(data.X, data.y)
-    >>> stream = Stream(harlab.adapt.Tent(), order="shuffled", budget=128)
-    >>> stream.predict(model, data.where(subject=1)).columns.tolist()
-    ['y_pred', 'confidence', 'turn']
+    >>> X, y = np.random.default_rng(0).normal(size=(64, 1, 16)), ["sit", "walk"] * 32
+    >>> X[1::2] += 4  # sitting reads about 0, and walking about 4
+    >>> model = harlab.CNNClassifier(epochs=20).fit(X, y)
+    >>> meta = {"subject": ["ann"] * 4 + ["bo"] * 4}
+    >>> data = harlab.Windows([*X[:4], *X[4:8] + 4], y[:8], meta, ["acc_x"], 50)
+    >>> Stream(harlab.adapt.Tent(), budget=2).predict(model, data)[["y_pred", "turn"]]
+      y_pred  turn
+    0    sit     0
+    1   walk     1
+    2    sit     2
+    3   walk     3
+    4    sit     0
+    5   walk     1
+    6    sit     2
+    7   walk     3
     """
 
     method: Method
@@ -67,6 +80,7 @@ class Stream(BaseEstimator):
         model : fitted network classifier, alone or ending a pipeline
             It is not changed.
         data : Windows
+            Its labels are used only to sort a "class-sorted" stream.
 
         Returns
         -------

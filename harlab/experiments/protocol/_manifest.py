@@ -6,6 +6,7 @@ keeps its `version`, because its numbers and its cards were made by that version
 
 import json
 import platform
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -32,6 +33,7 @@ from harlab.splits import Split
 VERSION = 2  # docs/protocols.md says how version 1 differs
 SIDES = ("train", "val", "test")
 _LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "torch")
+_version_of = cache(metadata.version)  # it searches the disk
 #: A long list that is stored as one line, with spaces between its items.
 Words = Annotated[
     list[str],
@@ -138,7 +140,7 @@ def build(terms: Terms, data: Windows, splits: list[SplitRecord], result: Result
         protocol=terms,
         numbers=numbers(result, terms, VERSION),
         citations=_source.citations(data) + _parts.citations(terms),
-        versions=versions | {name: metadata.version(name) for name in _LIBRARIES},
+        versions=versions | {name: _version_of(name) for name in _LIBRARIES},
         data=DataRecord.of(data),
         splits=splits,
         checksums=Checksums(
@@ -168,6 +170,6 @@ def read(path: Path) -> Manifest:
         return Manifest.model_validate(stored)
     except ValidationError as error:
         raise ValueError(
-            f"The fields of {path} lack something that harlab writes:\n{problems(error)}\n"
-            "Get the folder again. If a newer harlab wrote it, upgrade harlab."
+            f"The fields of {path} lack something that harlab writes:\n{problems(error, depth=4)}"
+            "\nGet the folder again. If a newer harlab wrote it, upgrade harlab."
         ) from None

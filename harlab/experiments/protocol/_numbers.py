@@ -42,8 +42,8 @@ class Numbers(Record):
 def numbers(result: Result, terms: Terms, version: int = 2) -> Numbers:
     """Everything that a card reports, by the rules of this version of the manifest."""
     table, runs = result.predictions, result.runs()
-    groups = result.by(terms.worst_by).dropna(subset="accuracy")[list(Group.model_fields)]
-    people = result.by("subject")["accuracy"].dropna()
+    by = {name: result.by(name).dropna(subset="accuracy") for name in {terms.worst_by, "subject"}}
+    groups, people = by[terms.worst_by].filter(Group.model_fields), by["subject"]["accuracy"]
     average, fold_size = metrics.interval(people)._asdict(), None
     if version == 1:  # it had another interval, and took each group's F1 from its own rows only
         if np.isfinite(average["low"]):

@@ -228,14 +228,14 @@ def parse(given: Mapping[str, object]) -> Terms:
     try:
         return Terms.model_validate(_plain(given))
     except ValidationError as error:
-        raise ValueError(f"This protocol cannot be used:\n{problems(error)}") from None
+        raise ValueError(f"This protocol cannot be used:\n{problems(error, depth=2)}") from None
 
 
-def problems(error: ValidationError) -> str:
-    """One line per faulty field."""
+def problems(error: ValidationError, depth: int) -> str:
+    """One line per faulty field. A field's name has at most `depth` parts, as in split.kind."""
     lines: dict[str, str] = {}
     for each in error.errors():
-        where = ".".join(str(key) for key in each["loc"][:2] if str(key).isidentifier())
+        where = ".".join(str(key) for key in each["loc"][:depth] if str(key).isidentifier())
         text = each["msg"].removeprefix("Value error, ")
         if each["type"] == "extra_forbidden":
             text = "no such setting. docs/protocols.md lists them"
