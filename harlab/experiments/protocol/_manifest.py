@@ -105,7 +105,7 @@ class Checksums(Record):
     predictions: Words
     labels: Words
     signals: Words
-    fields: dict[str, str] = Field({})  # version 1 has none
+    fields: dict[str, str] = Field(default={})  # version 1 has none
 
 
 class Stamp(Record):

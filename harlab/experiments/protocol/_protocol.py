@@ -88,7 +88,7 @@ class Protocol:
             terms.seeds = seeds[:1]
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], **changes: object) -> Self:
+    def load(cls, path: str | os.PathLike[str], **changes: Any) -> Self:
         """Read a protocol from a TOML file. Reading runs no code from the file.
 
         Parameters

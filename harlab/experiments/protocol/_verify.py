@@ -84,14 +84,12 @@ def verify(
     Not checked: That the model makes these predictions: ask for retraining with --retrain, or
     retrain=True.
 
-    Now change one word of the card:
+    Now add a line to the card:
 
-    >>> card = Path(folder.name, "card.md")
-    >>> edited = card.read_bytes().replace(b"axis | subject", b"axis | device")
-    >>> n_bytes = card.write_bytes(edited)
+    >>> with open(f"{folder.name}/card.md", "a") as card:
+    ...     print("Really 99%", file=card)
     >>> print(*verify(folder.name).differences)
-    Line 7 of card.md says "| Shift axis | device |",
-    but the manifest gives "| Shift axis | subject |".
+    Line 32 of card.md says "Really 99%", but the manifest gives nothing.
     >>> folder.cleanup()
     """
     with submissions(Path(folder)) as found:
