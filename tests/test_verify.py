@@ -15,7 +15,7 @@ from helpers import ROOT, synthetic
 
 import harlab
 from harlab import views
-from harlab.experiments.protocol import _checks, _manifest
+from harlab.experiments.protocol import _checks, _checksums, _manifest
 from harlab.experiments.protocol._terms import parse
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -65,9 +65,9 @@ def forge(folder, change=lambda manifest: None):
     def agree(manifest):
         change(manifest)
         result, terms = harlab.Result.load(folder / "predictions.json"), parse(manifest["protocol"])
-        manifest["numbers"] = _manifest.numbers(result, terms)
-        manifest["checksums"]["predictions"] = _manifest.prediction_checksums(result, terms)
-        manifest["checksums"]["fields"] = _manifest.field_checksums(manifest)
+        manifest["numbers"] = _manifest.numbers(result, terms).model_dump()
+        manifest["checksums"]["predictions"] = " ".join(_checksums.of_predictions(result, terms))
+        manifest["checksums"]["fields"] = _checksums.of_fields(manifest)
 
     edit_manifest(folder, agree)
     remove_cards(folder)
@@ -115,6 +115,13 @@ def test_a_dropped_or_doubled_prediction(folder):
     assert "differ in window 4." in differences(folder) and "window 29." in differences(folder)
 
 
+def test_predictions_under_another_seed(folder):
+    edit_predictions(folder, lambda table: table.assign(seed=table.seed.mask(table.window < 18, 5)))
+    found = differences(folder)
+    assert "seed 0, 18 windows are for testing and 0 are predicted" in found
+    assert "split 'subject 1, 2, 3', seed 5, which the manifest lacks" in found
+
+
 @pytest.mark.parametrize("side", ["train", "val", "test"])
 @pytest.mark.parametrize("careful", [False, True])
 def test_one_changed_split_member(folder, data, side, careful):
@@ -122,8 +129,8 @@ def test_one_changed_split_member(folder, data, side, careful):
 
     def change(manifest):
         split = manifest["splits"][1]
-        gone[:], rows = np.split(_manifest.members(split[side], len(data)), [1])
-        new = _manifest._side(rows)
+        gone[:], rows = np.split(_manifest.Side(**split[side]).rows(len(data)), [1])
+        new = _manifest.Side.of(rows).model_dump()
         split[side] = new if careful else split[side] | {"windows": new["windows"]}
 
     edit_manifest(folder, change)
@@ -256,6 +263,10 @@ def test_a_strangers_manifest_runs_no_code_and_reads_no_file(folder, data, monke
         (lambda m: m.pop("format"), "not a whole harlab manifest"),
         (lambda m: m.pop("splits"), "lack something"),
         (lambda m: m["splits"][0]["train"].update(windows="0-99999999999"), "of 30"),
+        (lambda m: m["splits"][0]["train"].update(windows="-3"), "splits.train.windows: "),
+        (lambda m: m["numbers"]["average"].update(mean="high"), "average.mean: .*not 'high'"),
+        (lambda m: m["numbers"]["metrics"].update(luck=1), "numbers.metrics.luck: "),
+        (lambda m: m["checksums"].update(signals="0.5"), "do not cover its 30 windows"),
     ],
 )
 def test_a_broken_manifest_is_explained(folder, change, message):
@@ -384,7 +395,7 @@ def test_every_field_of_a_manifest(tmp_path, data, name, remove, with_more):
     folder = stored(name, tmp_path)
     if not with_more:
         remove_cards(folder)
-    manifest, passed = _manifest.read(folder / "manifest.json"), []
+    manifest, passed = json.loads((folder / "manifest.json").read_bytes()), []
     paths = list(fields(manifest))
     for path in paths:
         (folder / "manifest.json").write_text(json.dumps(edited(manifest, path, remove)))

@@ -1,9 +1,9 @@
 """The gate between test windows and a method. Whatever a method sees passes through `feed`."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -18,20 +18,21 @@ from harlab.models._classifiers import CHUNK, NetworkClassifier
 from harlab.models._training import one_thread
 
 #: Learns from a batch. An online method returns the batch's class scores.
-Step = Callable[[Tensor], Any]
+Step = Callable[[Tensor], Tensor | None]
 
 
 @dataclass(eq=False, repr=False)
-class Method(BaseEstimator):
+class Method(BaseEstimator, ABC):
     """A way to adapt. It holds settings only: every use starts from the trained network."""
 
     batch_size: int = 64
 
     _OFFLINE = False  # whether it needs all its windows at once
+    _IN_PROTOCOLS = True  # a protocol file can name each exported subclass
 
+    @abstractmethod
     def _prepare(self, network: nn.Module, shape: tuple[int, ...]) -> Step:
         """Prepare `network`, a copy, for windows of this shape."""
-        raise NotImplementedError
 
     def predict(self, model: BaseEstimator, X: Signals) -> np.ndarray:
         """Adapt a copy of a fitted model to `X`, in the order given, and label each window.
@@ -46,6 +47,17 @@ class Method(BaseEstimator):
         -------
         array of shape (windows,)
             Each entry is one of the model's classes.
+
+        Examples
+        --------
+        >>> import harlab
+        >>> X, y = np.random.default_rng(0).normal(size=(64, 1, 16)), ["sit", "walk"] * 32
+        >>> X[1::2] += 4  # sitting reads about 0, and walking about 4
+        >>> model = harlab.CNNClassifier(epochs=20).fit(X, y)
+        >>> model.predict(X + 4)[:4].tolist()  # a sensor that reads 4 too high
+        ['walk', 'walk', 'walk', 'walk']
+        >>> harlab.adapt.Tent().predict(model, X + 4)[:4].tolist()
+        ['sit', 'walk', 'sit', 'walk']
         """
         session = Session(self, model)
         scores = session.feed(signals_for(model, X), budget=None, online=not self._OFFLINE)
@@ -87,7 +99,7 @@ class Session:
         """Class scores for `X`, of which the method sees the first `budget` windows.
 
         Online, each batch is scored as it is seen. Every other window is scored afterwards, by
-        a frozen copy of the network that the method has no hold on.
+        a frozen copy of the network that the method cannot change.
         """
         for transformer in self._transformers:
             X = transformer.transform(X)
@@ -95,9 +107,8 @@ class Session:
         allowed = windows[:budget]
         with one_thread(), torch.no_grad():
             parts = allowed.split(len(allowed) if self._offline else self._batch_size)
-            scores = [self._step(part.clone()) for part in parts]  # a view would hold the rest
-            if not online:
-                scores = []
+            answers = [self._step(part.clone()) for part in parts]  # a view would hold the rest
+            scores = [answer for answer in answers if online and answer is not None]
             if len(rest := windows[len(allowed) if online else 0 :]):
                 scores += map(self._frozen(), rest.split(CHUNK))
         return torch.cat(scores).double().numpy()
