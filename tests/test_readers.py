@@ -146,7 +146,7 @@ def test_part_of_a_set_loads_and_a_damaged_file_is_named(name, parts, tmp_path):
 def test_an_archive_past_the_limit_is_refused(tmp_path, monkeypatch, name):
     unpack({"hapt.zip": zipped({name: "0" * 100})}, tmp_path)
     monkeypatch.setattr(_copy, "MAX_MEMBER_BYTES", 99)
-    with pytest.raises(DataError, match=f"{name} holds .* the limit"):
+    with pytest.raises(DataError, match=f"{name}: It holds .* the limit"):
         harlab.load("hapt", path=tmp_path / "hapt.zip")
 
 

@@ -143,7 +143,7 @@ def test_a_zip_past_a_limit_is_refused_from_its_list_of_contents(tmp_path):
         "di.zip": claiming({"manifest.json": 2}, zipfile.ZIP_BZIP2),
     }
     notes = [row[-1] for row in table(unpack(zips, tmp_path)).values()]
-    limits = ["in a zip is 250 MB", "student's zip is 500 MB", "limit is 20,000", "unusual way"]
+    limits = ["one file is 250 MB", "student's zip is 500 MB", "limit is 20,000", "unusual way"]
     assert all(limit in note for limit, note in zip(limits, notes, strict=True))
     (tmp_path / "all.zip").write_bytes(claiming({f"{n}.zip": 240_000_000 for n in range(17)}))
     with pytest.raises(ValueError, match="limit of 4,000 MB in all"):

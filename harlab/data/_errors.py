@@ -1,13 +1,29 @@
 """What can go wrong with a data set."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from harlab._walk import Refused
+
 
 class DataError(OSError):
-    """A data set could not be fetched or read. The message says what to do.
+    """A data set could not be fetched or read.
 
+    The message names the file, the cause and what to do. A `DataError` is an `OSError`.
+
+    Parameters
+    ----------
+    *args : str
+        The message.
+
+    Examples
+    --------
     >>> import harlab
-    >>> harlab.read_csv("nowhere.csv")
-    Traceback (most recent call last):
-    harlab.data._errors.DataError: nowhere.csv does not exist. Give a CSV file, a zip or a folder.
+    >>> try:
+    ...     harlab.read_csv("nowhere.csv")
+    ... except harlab.DataError as error:
+    ...     print(error)
+    nowhere.csv does not exist. Give a CSV file, a zip or a folder.
     """
 
 
@@ -16,9 +32,18 @@ class UnknownArchiveError(DataError):
 
 
 class DataWarning(UserWarning):
-    """A data set was loaded, but it is not what you may think it is.
+    """A data set was loaded, but it may not be what you expect.
 
-    To make each such doubt stop your program:
+    For example, the copy lacks some files, or a recording was too short for one window.
+
+    Parameters
+    ----------
+    *args : str
+        The message.
+
+    Examples
+    --------
+    To make every such warning stop your program:
 
     >>> import warnings
     >>> with warnings.catch_warnings(action="error", category=DataWarning):
@@ -26,3 +51,23 @@ class DataWarning(UserWarning):
     Traceback (most recent call last):
     harlab.data._errors.DataWarning: This copy is partial.
     """
+
+
+@contextmanager
+def as_data_error() -> Iterator[None]:
+    """A file that a walk refuses is a `DataError` to the user."""
+    try:
+        yield
+    except Refused as refusal:
+        raise DataError(str(refusal)) from None
+
+
+@contextmanager
+def reading(
+    name: str, *errors: type[Exception], remedy: str = "Get a fresh copy."
+) -> Iterator[None]:
+    """Name the file when its parser raises a ValueError, or one of `errors`."""
+    try:
+        yield
+    except (ValueError, *errors) as error:
+        raise DataError(f"{name} is damaged ({error}). {remedy}") from None

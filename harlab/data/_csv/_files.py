@@ -1,21 +1,18 @@
-"""Find the tables in a file, a folder or a zip. Nothing is extracted, and sizes come first."""
+"""Find the tables in a file, a folder or a zip."""
 
-import io
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path, PurePosixPath
-from zipfile import ZipFile, ZipInfo
 
-from harlab._files import BROKEN_ZIP
-from harlab.data._errors import DataError
+from harlab import _walk
+from harlab.data._errors import DataError, as_data_error
+from harlab.data._release import FIRST_RELEASE
 
 MAX_FILE_BYTES = 250_000_000
 MAX_TOTAL_BYTES = 2_000_000_000
 MAX_FILES = 50_000
-_DEEPEST = 2  # a zip of a folder of exports
 _TABLES = (".csv", ".tsv", ".txt")
 OTHER_FORMATS = (".xls", ".xlsx", ".ods", ".numbers", ".json", ".sqlite", ".phyphox")
 
@@ -25,9 +22,7 @@ class File:
     """A file by its path below the folder given. A zip counts as a folder of the same name."""
 
     path: PurePosixPath
-    size: int
     read: Callable[[], bytes]
-    on_disk: Path | None = None
 
 
 @contextmanager
@@ -35,87 +30,51 @@ def find(source: Path, wanted: Callable[[PurePosixPath], bool]) -> Iterator[list
     """Every table at `source` that is `wanted`, and every export in another format."""
     if not source.exists():
         raise DataError(f"{source} does not exist. Give a CSV file, a zip or a folder.")
-    try:
-        yield sorted(_search(source, wanted), key=lambda file: file.path)
-    finally:
-        _open_zip.cache_clear()
+    limits = _walk.Limits(
+        file_bytes=MAX_FILE_BYTES,
+        file_remedy="Split it, for example into one file per subject.",
+        total_bytes=MAX_TOTAL_BYTES,
+        total_files=MAX_FILES,
+        listed_files=MAX_FILES,
+        total_remedy="Give the folder that has only your recordings, or a part of it.",
+        depth=2 if source.is_dir() else 1,
+    )
+    with as_data_error(), _walk.Walk(source, limits, repair_names=not FIRST_RELEASE.get()) as walk:
+        if source.is_dir() or walk.root.is_zip:
+            found = _search(walk, wanted)
+        else:
+            found = {PurePosixPath(source.name): walk.root}
+        yield [File(path, partial(walk.read, found[path])) for path in sorted(found)]
 
 
-def _search(source: Path, wanted: Callable[[PurePosixPath], bool]) -> list[File]:
-    if source.is_dir():
-        listings = [(_walk(source), 0)]
-    elif source.suffix.lower() == ".zip":
-        listings = [(_members(_on_disk(source, source.parent), PurePosixPath()), 1)]
-    else:
-        _size(file := _on_disk(source, source.parent))
-        return [file]
-    found: dict[PurePosixPath, File] = {}
-    count = size = 0
-    for files, depth in listings:  # each zip adds a listing, so an unpacked copy is found first
-        for file in files:
-            junk = any(part.startswith((".", "~$", "__MACOSX")) for part in file.path.parts)
-            count, suffix = count + 1, "" if junk else file.path.suffix.lower()
-            if suffix == ".zip" and depth == _DEEPEST:
-                raise DataError(f"{file.path} is a zip in a zip in a zip. Unpack {source} first.")
-            if suffix == ".zip":
-                size += 0 if file.on_disk else _size(file)
-                listings.append((_members(file, file.path.with_suffix("")), depth + 1))
-            elif suffix in _TABLES + OTHER_FORMATS and file.path not in found and wanted(file.path):
-                size += _size(file)
-                found[file.path] = file
-            if count > MAX_FILES or size > MAX_TOTAL_BYTES:
-                raise DataError(
-                    f"{source} holds at least {count:,} files, with {size / 1e6:,.0f} MB of tables."
-                    f" The limits are {MAX_FILES:,} files and {MAX_TOTAL_BYTES / 1e6:,.0f} MB. "
-                    "Give the folder that has only your recordings, or a part of it."
-                )
-    return list(found.values())
+def _search(
+    walk: _walk.Walk, wanted: Callable[[PurePosixPath], bool]
+) -> dict[PurePosixPath, _walk.File]:
+    found: dict[PurePosixPath, _walk.File] = {}
+    to_read = set()
+
+    def needed(file: _walk.File) -> bool:
+        path, suffix = _unpacked_path(file), file.name.suffix.lower()
+        if ".." in path.parts or path in found:  # an unpacked copy comes before its zip
+            return False
+        if suffix in _TABLES + OTHER_FORMATS and wanted(path):
+            found[path] = file
+        if file.is_zip or (path in found and suffix in _TABLES):
+            to_read.add(file)
+        return file in to_read
+
+    for file in walk.files(needed):
+        if file in to_read:
+            file.check()
+    return found
 
 
-def _on_disk(path: Path, folder: Path) -> File:
-    inside = PurePosixPath(path.relative_to(folder).as_posix())
-    return File(inside, path.stat().st_size, path.read_bytes, path)
-
-
-def _walk(folder: Path) -> Iterator[File]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        paths = (Path(parent, name) for name in sorted(names))
-        yield from (_on_disk(path, folder) for path in paths if path.is_file())
-
-
-def _members(archive: File, folder: PurePosixPath) -> Iterator[File]:
-    for member in _open_zip(archive).infolist():
-        parts = PurePosixPath(member.filename.replace("\\", "/").lstrip("/")).parts
-        if parts[:1] == (archive.path.stem,):  # a folder that was zipped whole
-            parts = parts[1:]
-        if not member.is_dir():
-            yield File(folder.joinpath(*parts), member.file_size, partial(_unpack, archive, member))
-
-
-@lru_cache(maxsize=_DEEPEST)  # a class has more zips than a process may hold open
-def _open_zip(file: File) -> ZipFile:
-    try:
-        return ZipFile(file.on_disk or io.BytesIO(file.read()))
-    except BROKEN_ZIP as error:
-        raise DataError(f"{file.path} is not a whole zip ({error}). Export it again.") from None
-
-
-def _unpack(archive: File, member: ZipInfo) -> bytes:
-    try:
-        with _open_zip(archive).open(member) as stream:
-            return stream.read(member.file_size + 1)  # no more than the size that we checked
-    except BROKEN_ZIP as error:
-        raise DataError(f"{archive.path} cannot be unpacked ({error}). Export it again.") from None
-
-
-def _size(file: File) -> int:
-    """The bytes that reading this file will take, if they are within the limit."""
-    if file.path.suffix.lower() in OTHER_FORMATS:
-        return 0
-    if file.size > MAX_FILE_BYTES:
-        raise DataError(
-            f"{file.path} holds {file.size / 1e6:,.0f} MB, and the limit for one file is "
-            f"{MAX_FILE_BYTES / 1e6:,.0f} MB. Split it, for example into one file per subject."
-        )
-    return file.size
+def _unpacked_path(file: _walk.File) -> PurePosixPath:
+    """Where the file would be if each zip became a folder of the same name."""
+    holder, parts = file.holder, file.name.parts
+    if holder is None or file.on_disk:
+        return file.name
+    if parts[0] == holder.name.stem:  # a folder that was zipped whole
+        parts = parts[1:]
+    folder = _unpacked_path(holder).with_suffix("") if file.depth else PurePosixPath()
+    return folder.joinpath(*parts)

@@ -2,13 +2,12 @@
 
 import re
 import shutil
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath, PureWindowsPath
 from tempfile import TemporaryDirectory
 
-from harlab._files import BROKEN_ZIP
+from harlab._walk import Limits, Refused, Walk
 
 _WILD = re.compile(r"\{\w+\}|\*")
 
@@ -34,7 +33,7 @@ def as_declared(csv: str, copy: Path) -> Iterator[Path]:
         root = min((path for path in root.iterdir() if path.name in names), default=root)
     with TemporaryDirectory() as scratch:
         # read_csv looks through the top folder of a zip only if the two have the same name.
-        if root.stem != stem and _has_top_folder(root, stem):
+        if root.is_file() and root.stem != stem and _has_top_folder(root, stem):
             root = Path(shutil.copyfile(root, Path(scratch, f"{stem}.zip")))
         yield root.joinpath(*pattern)
 
@@ -46,11 +45,9 @@ def _divide(path: PurePath) -> tuple[tuple[str, ...], tuple[str, ...]]:
     return path.parts[:first], path.parts[first:]
 
 
-def _has_top_folder(file: Path, name: str) -> bool:
+def _has_top_folder(archive: Path, name: str) -> bool:
     try:
-        with zipfile.ZipFile(file) as archive:
-            return any(
-                member.startswith((f"{name}/", f"{name}\\")) for member in archive.namelist()
-            )
-    except (OSError, *BROKEN_ZIP):  # read_csv says what is wrong with it
+        with Walk(archive, Limits()) as walk:
+            return any(file.name.parts[0] == name for file in walk.files(lambda _: False))
+    except Refused:  # read_csv says what is wrong with it
         return False
