@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from helpers import real_file, unpack, zipped
@@ -114,9 +117,29 @@ def test_a_partial_copy_does_not_replace_a_whole_one(tiny_uci, tmp_path):
     assert len(harlab.load("uci_har")) == 12
 
 
-def test_a_damaged_stored_copy_says_how_to_mend_it(tiny_uci, tmp_path):
+def test_a_damaged_stored_copy_says_how_to_fix_it(tiny_uci, tmp_path):
     stored = _store.get("uci_har", unpack(tiny_uci, tmp_path))
     stored.write_bytes(stored.read_bytes()[:1000])
     assert _store.status("uci_har") == "damaged"
     with pytest.raises(DataError, match="harlab data remove uci_har"):
         harlab.load("uci_har")
+
+
+def test_watch_and_a_second_load_import_no_slow_library():
+    rows = b"0 0 1\n" * 400
+    files = {f"RawData/{sensor}_exp01_user01.txt": rows for sensor in ("acc", "gyro")}
+    files["RawData/labels.txt"] = b"1 1 1 1 400\n"
+    stored = _store.location("hapt")
+    unpack({stored.name: zipped(files)}, stored.parent)
+    code = (
+        "import sys, harlab; from harlab.data._catalogue import DataSet; harlab.load('watch');"
+        f"DataSet.manifest = dict.fromkeys({list(files)}, '');"
+        "print(len(harlab.load('hapt', rate=100)), *sys.modules)"  # resampling takes SciPy
+    )
+    first, second = (
+        set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+        for _ in range(2)
+    )
+    assert {"11", "scipy"} <= first and "11" in second
+    slow = {"pooch", "scipy", "sklearn", "seglearn", "torch", "filelock", "harlab.data._csv"}
+    assert not slow & second

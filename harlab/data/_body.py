@@ -1,7 +1,6 @@
 """Sets whose files hold several sensor units side by side, each at its own place on the body."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
 
@@ -14,12 +13,12 @@ def by_position(
     table: np.ndarray,
     units: Mapping[str, tuple[int, int]],
     labels: np.ndarray | str,
-    meta: dict[str, Any],
+    meta: dict[str, object],
     *,
     rate: float | None = None,
     seconds: np.ndarray | None = None,
 ) -> Iterator[Recording]:
-    """One recording a unit. `units` gives the columns of acc_x (m/s^2) and gyro_x (rad/s)."""
+    """One recording per unit. `units` gives the columns of acc_x (m/s^2) and gyro_x (rad/s)."""
     for position, (acc, gyro) in units.items():
         signal = np.hstack([table[:, acc : acc + 3], table[:, gyro : gyro + 3]])
         unit = {

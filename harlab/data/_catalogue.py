@@ -23,13 +23,15 @@ from harlab.data._windows import Windows
 
 @dataclass(frozen=True)
 class DataSet:
+    """One entry of the catalogue. `window`, `step` and `rate` are the defaults of `load`."""
+
     name: str
     about: str
     licence: str
     cite: str
     read: Callable[[Copy], Windows | Iterable[Recording]]
     urls: tuple[str, ...] = ()  # none: it is built in
-    archive_hashes: tuple[str, ...] = ()  # a shortcut; otherwise the manifest decides
+    archive_hashes: tuple[str, ...] = ()  # a zip with one of these needs no further check
     megabytes: int = 0  # of the download. 0 means not known, and is never shown
     window: int = 128
     step: int = 64
@@ -158,7 +160,7 @@ CATALOGUE = {
         ),
         DataSet(
             name="opportunity",
-            about="4 people stand, walk, sit and lie as they go about a morning, with sensors on "
+            about="4 people stand, walk, sit and lie during a morning routine, with sensors on "
             "the back and arms",
             licence="CC BY 4.0",
             cite="Roggen et al., INSS 2010; Chavarriaga et al., Pattern Recognition Letters 2013 "

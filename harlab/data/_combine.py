@@ -1,4 +1,4 @@
-"""Put several data sets on a common footing."""
+"""Join several data sets into one, with the same channels, rate and activity names."""
 
 import warnings
 from collections import Counter
@@ -31,12 +31,13 @@ def combine(sets: Sequence[Windows], *, labels: Mapping[str, str] | None = None)
     ``recording`` and ``take`` get the data set's name in front, and ``dataset`` is added. A meta
     column that only some sets have is ``"unknown"`` for the others.
 
-    A shared name does not make a shared activity: each study had its own sensor, mounting and
+    One name may not mean one activity, because each study had its own sensor, mounting and
     instructions. ``.dropped`` counts the windows of each activity that was left out.
 
     Parameters
     ----------
     sets : list of Windows
+        Two or more, with different names.
     labels : dict, optional
         More renamings, besides the built-in ones: "walking forward" and "walking in a car park"
         to "walking"; "sleeping", "lying" and "lying on back" to "laying"; "seated" to "sitting".
@@ -66,8 +67,8 @@ def combine(sets: Sequence[Windows], *, labels: Mapping[str, str] | None = None)
             "Set one with data.name = 'mine'."
         )
     origins = {name for data in sets for name in set(data.meta.get("dataset", [data.name]))}
-    twins = origins >= _SAME_RECORDINGS
-    if twins:
+    same_people = origins >= _SAME_RECORDINGS
+    if same_people:
         warnings.warn(
             "uci_har and hapt are the same recordings of the same people. Training on one and "
             "testing on the other is no test across data sets.",
@@ -79,7 +80,7 @@ def combine(sets: Sequence[Windows], *, labels: Mapping[str, str] | None = None)
     if not channels:
         held = "; ".join(f"{data.name} has {listing(data.channels)}" for data in sets)
         raise ValueError(f"The data sets share no channel: {held}.")
-    renamed = _renamed(sets, labels or {})
+    renamed = _renamed_activities(sets, labels or {})
     shared = set.intersection(*(set(y.tolist()) for y in renamed))
     if not shared:
         held = "; ".join(f"{data.name} has {listing(np.unique(data.y))}" for data in sets)
@@ -94,15 +95,15 @@ def combine(sets: Sequence[Windows], *, labels: Mapping[str, str] | None = None)
         signals = data.X[keep][:, [data.channels.index(c) for c in channels]]
         X.append(resample(signals, data.rate, rate, axis=2)[:, :, :length])
         y.append(activities[keep])
-        metas.append(_meta(data, rate, twins)[keep])
+        metas.append(_prefixed_meta(data, rate, same_people)[keep])
 
-    name = " + ".join(names)
-    both = Windows(np.concatenate(X), np.concatenate(y), _join(metas), channels, rate, name=name)
+    name, meta = " + ".join(names), _joined_meta(metas)
+    both = Windows(np.concatenate(X), np.concatenate(y), meta, channels, rate, name=name)
     both.dropped = dict(dropped)
     return both
 
 
-def _renamed(sets: Sequence[Windows], labels: Mapping[str, str]) -> list[np.ndarray]:
+def _renamed_activities(sets: Sequence[Windows], labels: Mapping[str, str]) -> list[np.ndarray]:
     extra = {old.lower(): new.lower() for old, new in labels.items()}
     if absent := [old for old in extra if not any(old in data.y for data in sets)]:
         raise ValueError(f"labels renames {listing(absent)}, which none of the data sets has.")
@@ -110,28 +111,28 @@ def _renamed(sets: Sequence[Windows], labels: Mapping[str, str]) -> list[np.ndar
     return [np.array([mapping.get(name, name) for name in data.y.tolist()]) for data in sets]
 
 
-def _meta(data: Windows, rate: float, twins: bool) -> pd.DataFrame:
+def _prefixed_meta(data: Windows, rate: float, same_people: bool) -> pd.DataFrame:
     meta = data.meta.copy()
     meta["dataset"] = meta.get("dataset", data.name)
     prefix = meta["dataset"].astype(str) + ":"
     if not all(map(str.startswith, meta["subject"].astype(str), prefix)):  # not combined before
         for name in {"subject", "recording", "take"} & set(meta):
             meta[name] = prefix + meta[name].astype(str)
-    if twins:  # so that the audit finds one person's movements under both names
+    if same_people:  # so that the audit finds one person's movements under both names
         person = meta["subject"].astype(str).str.split(":").str[-1]
-        twin = meta["dataset"].isin(_SAME_RECORDINGS)
-        meta["take"] = _takes(meta).mask(twin, "uci_har/hapt:" + person)
+        in_both = meta["dataset"].isin(_SAME_RECORDINGS)
+        meta["take"] = _takes(meta).mask(in_both, "uci_har/hapt:" + person)
     if "start" in meta:
         meta["start"] = np.rint(meta["start"] * rate / data.rate).astype(int)
     return meta
 
 
 def _takes(meta: pd.DataFrame) -> pd.Series:
-    """Where a set names no takes, nothing in it was recorded at once."""
+    """A set with no ``take`` column used one sensor at a time, so each recording is a take."""
     return meta.get("take", meta.get("recording", meta["subject"]))
 
 
-def _join(metas: list[pd.DataFrame]) -> pd.DataFrame:
+def _joined_meta(metas: list[pd.DataFrame]) -> pd.DataFrame:
     columns = list(dict.fromkeys(name for meta in metas for name in meta))
     for name in ("recording", "start"):  # these cannot be made up
         if name in columns and not all(name in meta for meta in metas):

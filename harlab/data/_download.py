@@ -20,7 +20,7 @@ PAUSE = 1.0  # seconds before the second attempt; it doubles each time
 TIMEOUT = 30  # seconds of silence
 
 
-def offline() -> bool:
+def _is_offline() -> bool:
     return os.environ.get("HARLAB_OFFLINE", "").lower() not in ("", "0", "false", "no")
 
 
@@ -31,7 +31,7 @@ def fetch(entry: DataSet, accept: Callable[[Path | IO[bytes]], None]) -> None:
         try:
             if isinstance(source, Path):
                 accept(source)
-            elif offline():
+            elif _is_offline():
                 raise DataError("not tried, because HARLAB_OFFLINE is set")
             else:
                 _download(source, entry, accept)
@@ -59,8 +59,8 @@ def _sources(entry: DataSet) -> list[str | Path]:
     return [*mirrored, *entry.urls]
 
 
-def _stream(url: str, entry: DataSet, file: IO[bytes]) -> None:
-    """The bar counts what is written. pooch's own counts chunks, whatever their size."""
+def _request(url: str, entry: DataSet, file: IO[bytes]) -> None:
+    """Download with a bar that counts bytes. pooch's bar counts chunks, whatever their size."""
     import pooch
     from tqdm.auto import tqdm
     from tqdm.utils import CallbackIOWrapper
@@ -83,7 +83,7 @@ def _download(url: str, entry: DataSet, accept: Callable[[IO[bytes]], None]) -> 
     for attempt in range(ATTEMPTS):
         with tempfile.TemporaryFile() as file:
             try:
-                _stream(url, entry, file)
+                _request(url, entry, file)
             except OSError as error:  # every error of requests is one
                 status = getattr(getattr(error, "response", None), "status_code", None)
                 problem = f"HTTP {status}" if status else f"no whole reply ({type(error).__name__})"

@@ -19,7 +19,7 @@ from harlab.data._windowing import Recording
 _PHONES = ("Phones_accelerometer.csv", "Phones_gyroscope.csv")
 _WATCHES = ("Watch_accelerometer.csv", "Watch_gyroscope.csv")
 FILES = (*_PHONES, *_WATCHES)
-_SAME_SITTING_MS = 60_000  # a phone's clock starts over when it reboots; Arrival_Time does not
+_SAME_SESSION_MS = 60_000  # a phone's clock starts over when it reboots; Arrival_Time does not
 
 
 def read(copy: Copy) -> Iterator[Recording]:
@@ -30,14 +30,14 @@ def read(copy: Copy) -> Iterator[Recording]:
         copy.dropped["rows from the watches"] += copy.count_lines(name) - 1
     with tempfile.TemporaryFile() as scratch:
         acc, gyro = (Rows(copy, name, scratch) for name in _PHONES)
-        for user, unit in sorted({*acc.places, *gyro.places}):
-            yield from _phone(user, unit, acc.of(user, unit), gyro.of(user, unit), copy.dropped)
+        for user, unit in sorted({*acc.offsets, *gyro.offsets}):
+            yield from _bouts(user, unit, acc.of(user, unit), gyro.of(user, unit), copy.dropped)
 
 
-def _phone(
+def _bouts(
     user: str, unit: str, acc: np.ndarray, gyro: np.ndarray, dropped: Counter[str]
 ) -> Iterator[Recording]:
-    """One recording for each bout that both sensors of one phone logged."""
+    """One recording per bout that both sensors of one phone logged."""
     model = unit.rsplit("_", 1)[0]
     if not len(acc) or not len(gyro):
         lacking = "gyroscope" if len(acc) else "accelerometer"
@@ -48,12 +48,12 @@ def _phone(
     unmatched = gyro["label"] != 0
     bouts = np.split(acc, np.flatnonzero(np.diff(acc["label"])) + 1)
     for number, bout in enumerate((_in_order(b) for b in bouts if b["label"][0]), start=1):
-        during = _during(bout, gyro)
+        during = _gyro_rows_during(bout, gyro)
         unmatched[during] = False
         if not len(during):
             dropped[f"rows from {model} with no gyroscope"] += len(bout)
             continue
-        signal, seconds = _join(bout, gyro[during])
+        signal, seconds = _six_channels(bout, gyro[during])
         meta = {
             "subject": user,
             "recording": f"{user}_{unit}_{number}",
@@ -71,18 +71,18 @@ def _in_order(rows: np.ndarray) -> np.ndarray:
     return rows[np.argsort(rows["created_ns"], kind="stable")]
 
 
-def _during(bout: np.ndarray, gyro: np.ndarray) -> np.ndarray:
+def _gyro_rows_during(bout: np.ndarray, gyro: np.ndarray) -> np.ndarray:
     """Which gyroscope rows belong to a bout. The two files share a clock, not their row numbers."""
     created, arrived = bout["created_ns"], bout["arrived_ms"]
     rows = np.flatnonzero((created[0] <= gyro["created_ns"]) & (gyro["created_ns"] <= created[-1]))
     keep = gyro["label"][rows] == bout["label"][0]
-    keep &= gyro["arrived_ms"][rows] > arrived.min() - _SAME_SITTING_MS
-    keep &= gyro["arrived_ms"][rows] < arrived.max() + _SAME_SITTING_MS
+    keep &= gyro["arrived_ms"][rows] > arrived.min() - _SAME_SESSION_MS
+    keep &= gyro["arrived_ms"][rows] < arrived.max() + _SAME_SESSION_MS
     return rows[keep]
 
 
-def _join(acc: np.ndarray, gyro: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Six channels at the faster sensor's timestamps, so that nothing is thinned unfiltered."""
+def _six_channels(acc: np.ndarray, gyro: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Six channels at the faster sensor's timestamps, so no sample is dropped before filtering."""
     fast, slow = (acc, gyro) if len(acc) >= len(gyro) else (gyro, acc)
     # Subtract first: nanoseconds since 1970 have more digits than a float holds.
     seconds, known = ((rows["created_ns"] - fast["created_ns"][-1]) / 1e9 for rows in (fast, slow))

@@ -1,14 +1,13 @@
 """`load`: a data set's name in, windows out."""
 
 import os
-import warnings
 from pathlib import Path
 
-from harlab._validate import listing, whole_number
+from harlab._validate import whole_number
 from harlab.data import _parsed, _store
 from harlab.data._catalogue import find
 from harlab.data._copy import open_copy
-from harlab.data._errors import DataError, DataWarning
+from harlab.data._errors import DataError
 from harlab.data._windowing import cut
 from harlab.data._windows import Windows
 
@@ -21,25 +20,46 @@ def load(
     step: int | None = None,
     rate: float | None = None,
 ) -> Windows:
-    """Load a data set as windows, downloading it the first time.
+    """Load a published data set as windows.
+
+    The first call downloads the data set, checks that it is the published one, and cuts its
+    recordings into windows. Later calls take the windows from the cache. No window crosses a gap
+    in a recording or a change of activity.
 
     Parameters
     ----------
     name : str
-        ``harlab data list`` shows the names. ``"watch"`` is built in.
+        ``harlab data list`` shows the names. ``"watch"`` is built in, and needs no download.
     path : path, optional
         Read this copy instead: the publisher's zip, the zip inside it, or an unpacked folder.
         A partial or edited copy loads with a warning.
-    window, step : int, optional
-        Samples in a window, and from one window's start to the next. Each data set has its own
-        defaults. If you give only `window`, the overlap stays the default share of it.
+    window : int, optional
+        Samples per window. Each data set has its own default.
+    step : int, optional
+        Samples from one window's start to the next. If you give only `window`, neighbouring
+        windows overlap by the same share as they do by default.
     rate : float, optional
-        Resample to this many samples per second before windowing.
+        Resample to this many samples per second before cutting.
+
+    Returns
+    -------
+    Windows
+        Acceleration in g and rotation in rad/s. Its ``dropped`` counts what was left out.
+
+    Raises
+    ------
+    DataError
+        If the data set cannot be downloaded or read. The message says how to bring it by hand.
 
     Examples
     --------
     >>> load("watch")
     <Windows of watch: 3,605 windows, 6 channels, 128 samples at 50 Hz; 10 subjects, 7 activities>
+
+    Windows of two seconds that do not overlap:
+
+    >>> load("watch", window=100, step=100).X.shape
+    (2369, 6, 100)
     """
     entry = find(name)
     window = entry.window if window is None else whole_number(window, "window")
@@ -71,18 +91,8 @@ def load(
             f"{error} Run: harlab data remove {name}, then: harlab data get {name}"
         ) from None
 
-    _store.warn_if_partial(name, copy)
     # A stored copy was verified, or accepted by the user, when it was stored.
-    doubtful = bool(entry.unpinned) and path is not None
-    if doubtful and not _store.is_published_archive(entry, source):
-        _store.warn_unverified(name)
-    if copy.altered and not _store.is_published_archive(entry, source):
-        warnings.warn(
-            f"This copy of {name} differs from the published one in "
-            f"{listing(sorted(copy.altered), 6)}, so results may differ too.",
-            DataWarning,
-            stacklevel=2,
-        )
-    if key and not (copy.missing or copy.altered or doubtful):  # those must warn every time
+    warned = _store.warn_of_doubts(entry, copy, source, accepted=path is None)
+    if key and not warned:  # a doubtful copy must warn every time
         _parsed.remember(key, data)
     return data

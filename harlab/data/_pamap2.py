@@ -1,4 +1,4 @@
-"""PAMAP2: three units on the body, and one long file for each person and session."""
+"""PAMAP2: three units on the body, and one long file per person and session."""
 
 from collections.abc import Iterator
 

@@ -2,14 +2,12 @@
 
 import json
 import zipfile
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from harlab import _cache
+from harlab import _cache, _walk
 from harlab.data._catalogue import DataSet
 from harlab.data._release import FIRST_RELEASE
 from harlab.data._windows import Windows
@@ -22,7 +20,9 @@ def key_of(entry: DataSet, source: Path, *windowing: float) -> str | None:
             index = [(m.filename, m.file_size, m.CRC) for m in archive.infolist()]
     except (OSError, zipfile.BadZipFile):
         return None
-    code = (_CODE, _libraries(), FIRST_RELEASE.get())
+    from importlib.metadata import version  # slow to import, and `watch` needs no key
+
+    code = (_CODE, np.__version__, pd.__version__, version("scipy"), FIRST_RELEASE.get())
     return _cache.digest(entry.name, entry.manifest, index, windowing, *code)
 
 
@@ -46,10 +46,6 @@ def remember(key: str, data: Windows) -> None:
     _cache.prune()
 
 
-@cache
-def _libraries() -> list[str]:
-    return [version(name) for name in ("numpy", "pandas", "scipy")]
-
-
 # Read as the readers are imported, so that it describes the code that is running.
-_CODE = _cache.digest(*(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+_SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(_walk.__file__)]
+_CODE = _cache.digest(*(path.read_bytes() for path in _SOURCES))

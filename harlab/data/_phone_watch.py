@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from harlab.data._copy import Copy
-from harlab.data._errors import DataError
+from harlab.data._errors import reading
 from harlab.data._windowing import Recording
 
 _INDEX = "executions_info.csv"
@@ -40,13 +40,11 @@ def read(copy: Copy) -> Iterator[Recording]:
                 },
                 seconds=(table["timestamp"] - table["timestamp"].min()).to_numpy() / 1000,
                 acc_unit="m/s^2",
-                # At 100 Hz, lines take under 1% off a typical window. The labs' results use them.
+                # At 100 Hz, straight lines shrink a typical window's movement by under 1%.
                 straight=True,
             )
 
 
 def _table(copy: Copy, name: str, columns: dict[str, type]) -> pd.DataFrame:
-    try:
+    with reading(name):
         return pd.read_csv(io.BytesIO(copy.read(name)), usecols=list(columns), dtype=columns)
-    except ValueError as error:
-        raise DataError(f"{name} is damaged ({error}). Get a fresh copy.") from None

@@ -4,26 +4,26 @@ import hashlib
 import shutil
 import warnings
 import zipfile
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from io import BufferedIOBase
 from pathlib import Path
-from typing import IO, cast
-
-from filelock import FileLock
+from typing import IO
 
 from harlab._files import atomic_write, home
 from harlab._validate import listing
-from harlab.data import _download, _watch
+from harlab.data import _watch
 from harlab.data._catalogue import DataSet, find
 from harlab.data._copy import Copy, open_copy
 from harlab.data._errors import DataError, DataWarning, UnknownArchiveError
+
+Source = Path | IO[bytes]  # a zip or a folder, or else a download in a file that has no name
 
 
 def location(name: str) -> Path:
     return home() / "data" / f"{name}.zip" if find(name).urls else _watch.folder()
 
 
-def _waiting(name: str) -> Path:
+def _unverified_location(name: str) -> Path:
     """Where a download that could not be verified waits for the user to accept it."""
     return location(name).with_suffix(".unverified.zip")
 
@@ -48,6 +48,10 @@ def status(name: str) -> str:
 
 def get(name: str, source: Path | None = None) -> Path:
     """Put a data set in the data folder, from `source` or by download, and return its path."""
+    from filelock import FileLock  # these two are slow to import, and most loads need neither
+
+    from harlab.data import _download
+
     entry, target = find(name), location(name)
     if not entry.urls:
         return target
@@ -60,7 +64,7 @@ def get(name: str, source: Path | None = None) -> Path:
                 _keep(entry, source.expanduser(), by_hand=True)
             elif status(name) != "on disk":
                 _download.fetch(entry, partial(_keep, entry))
-            _waiting(name).unlink(missing_ok=True)
+            _unverified_location(name).unlink(missing_ok=True)
     except DataError:
         raise
     except OSError as error:
@@ -75,77 +79,50 @@ def remove(name: str) -> bool:
     """Delete a downloaded data set. Return whether there was one."""
     if not find(name).urls:
         raise DataError(f"{name} is built in, so there is no download to remove.")
-    existed = on_disk(name) or _waiting(name).exists()
+    existed = on_disk(name) or _unverified_location(name).exists()
     location(name).unlink(missing_ok=True)
-    _waiting(name).unlink(missing_ok=True)
+    _unverified_location(name).unlink(missing_ok=True)
     return existed
 
 
-def is_published_archive(entry: DataSet, source: Path | IO[bytes]) -> bool:
-    if isinstance(source, Path):
-        if not source.is_file():
-            return False
-        with source.open("rb") as file:
-            return is_published_archive(entry, file)
-    source.seek(0)
-    return (
-        hashlib.file_digest(cast(BufferedIOBase, source), "sha256").hexdigest()
-        in entry.archive_hashes
-    )
-
-
-def warn_if_partial(name: str, copy: Copy) -> None:
+def warn_of_doubts(entry: DataSet, copy: Copy, source: Source, *, accepted: bool = False) -> bool:
+    """Warn if a copy that was read may not be the published one. Return whether it warned."""
+    name, doubts = entry.name, []
     if copy.missing:
-        warnings.warn(
-            f"This copy of {name} is partial, so results will differ from the published ones. It "
-            f"lacks {len(copy.missing)} of {len(copy.manifest)} files: {listing(copy.missing)}. "
-            f"For all of it, run: harlab data get {name}",
-            DataWarning,
-            stacklevel=3,
+        doubts.append(
+            "is partial, so results will differ from the published ones. It lacks "
+            f"{len(copy.missing)} of {len(copy.manifest)} files: {listing(copy.missing)}. "
+            f"For all of it, run: harlab data get {name}"
         )
+    if entry.unpinned and not accepted and not _is_published(entry, source):
+        doubts.append(
+            "cannot be verified: harlab knows only the hash of the publisher's zip, and this is "
+            "not that zip. If it was only repacked or unpacked, results are the same."
+        )
+    if copy.altered and not _is_published(entry, source):
+        changed = listing(sorted(copy.altered), 6)
+        doubts.append(f"differs from the published one in {changed}, so results may differ too.")
+    for doubt in doubts:
+        warnings.warn(f"This copy of {name} {doubt}", DataWarning, stacklevel=3)
+    return bool(doubts)
 
 
-def warn_unverified(name: str) -> None:
-    warnings.warn(
-        f"This copy of {name} cannot be verified: harlab knows only the hash of the publisher's "
-        "zip, and this is not that zip. If it was only repacked or unpacked, results are the same.",
-        DataWarning,
-        stacklevel=3,
-    )
-
-
-def _keep(entry: DataSet, source: Path | IO[bytes], by_hand: bool = False) -> None:
-    """Verify a copy, then store it. One brought by hand may be partial, or beyond verifying."""
+def _keep(entry: DataSet, source: Source, by_hand: bool = False) -> None:
+    """Verify a copy, then store it. One brought by hand may be partial, or impossible to verify."""
     with open_copy(source, entry.manifest) as copy:
-        if not is_published_archive(entry, source):
+        if not _is_published(entry, source):
             _verify(entry, copy, allow_partial=by_hand)
-            if entry.unpinned and by_hand:
-                warn_unverified(entry.name)
-            elif entry.unpinned:
-                if not isinstance(source, Path):  # keep it, to spare a second download
-                    _write(source, copy, _waiting(entry.name))
-                    source = _waiting(entry.name)
+            if entry.unpinned and not by_hand:
+                if not isinstance(source, Path):  # keep it, to avoid a second download
+                    _write(source, copy, _unverified_location(entry.name))
+                    source = _unverified_location(entry.name)
                 raise UnknownArchiveError(
                     f"Its hash is not the one known for {entry.name}. The publisher or the mirror "
                     "may have repacked it, and harlab has no other way to verify it. If you trust "
                     f'the source, accept it with: harlab data get {entry.name} --from "{source}"'
                 )
+            warn_of_doubts(entry, copy, source)
         _write(source, copy, location(entry.name))
-
-
-def _write(source: Path | IO[bytes], copy: Copy, target: Path) -> None:
-    with atomic_write(target) as file:
-        if not isinstance(source, Path):
-            source.seek(0)
-            shutil.copyfileobj(source, file)
-        elif source.is_file():
-            with source.open("rb") as original:
-                shutil.copyfileobj(original, file)
-        else:
-            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                for name in copy.names:
-                    with copy.stream(name) as member, archive.open(name, "w") as packed:
-                        shutil.copyfileobj(member, packed)
 
 
 def _verify(entry: DataSet, copy: Copy, allow_partial: bool) -> None:
@@ -166,4 +143,32 @@ def _verify(entry: DataSet, copy: Copy, allow_partial: bool) -> None:
             f"This copy of {entry.name} lacks {listing(copy.missing, 3)}, so the complete one "
             f"already here was kept. To replace it, first run: harlab data remove {entry.name}"
         )
-    warn_if_partial(entry.name, copy)
+
+
+def _is_published(entry: DataSet, source: Source) -> bool:
+    """Whether this is, byte for byte, a zip that the publisher offers."""
+    if isinstance(source, Path) and source.is_dir():
+        return False
+    with _from_the_start(source) as file:
+        sha = hashlib.file_digest(file, "sha256")  # type: ignore[arg-type]
+    return sha.hexdigest() in entry.archive_hashes
+
+
+def _write(source: Source, copy: Copy, target: Path) -> None:
+    """Store a zip as it is. From a folder, zip the files that the reader uses."""
+    with atomic_write(target) as file:
+        if isinstance(source, Path) and source.is_dir():
+            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+                for name in copy.names:
+                    with copy.stream(name) as member, archive.open(name, "w") as packed:
+                        shutil.copyfileobj(member, packed)
+        else:
+            with _from_the_start(source) as original:
+                shutil.copyfileobj(original, file)
+
+
+def _from_the_start(source: Source) -> AbstractContextManager[IO[bytes]]:
+    if isinstance(source, Path):
+        return source.open("rb")
+    source.seek(0)
+    return nullcontext(source)

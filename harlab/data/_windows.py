@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from harlab._validate import as_labels, as_list, as_signals, listing, positive_number, same_length
 
@@ -12,7 +13,14 @@ SIX_AXES = ("acc_x", "acc_y", "acc_z", "gyro_x", "gyro_y", "gyro_z")
 
 
 class Windows:
-    """Equally long cuts of sensor recordings, each with its activity and its origin.
+    """Equally long pieces of sensor recordings, each with its activity and its origin.
+
+    A model sees one window at a time: a few seconds of signal. `meta` says whose each window is
+    and where it was cut, which is what an honest split needs. `load` and `read_csv` return
+    `Windows`. Build one yourself if you already have arrays.
+
+    ``len(data)`` counts the windows. ``data[rows]`` selects some by position, slice or mask, and
+    keeps `X`, `y` and `meta` together.
 
     Parameters
     ----------
@@ -24,27 +32,38 @@ class Windows:
         One row per window. Only ``subject`` is required. ``recording`` names one unbroken stream
         from one sensor, and ``start`` is the window's first sample in it.
     channels : list of str
+        One name per channel, such as ``"acc_x"``.
     rate : float
         Samples per second.
     name : str, optional
         Shown in messages and figures.
 
+    Attributes
+    ----------
+    dropped : dict
+        What loading left out, by reason. Empty for a selection and for your own arrays.
+    notes : list of str
+        What `read_csv` decided about each file, such as its units.
+
     Examples
     --------
     >>> data = Windows(np.zeros((3, 1, 100)), ["Walk", "sit", "sit"], {"subject": [1, 1, 2]},
     ...                channels=["acc_x"], rate=50)
-    >>> data.where(subject=1).y.tolist()
-    ['walk', 'sit']
-    >>> data.where(subject=3)
-    Traceback (most recent call last):
-    ValueError: No window of this data has subject 3. It has: 1, 2.
+    >>> data
+    <Windows of this data: 3 windows, 1 channels, 100 samples at 50 Hz; 2 subjects, 2 activities>
+    >>> data.y.tolist()
+    ['walk', 'sit', 'sit']
+    >>> data[data.y == "sit"].meta
+       subject
+    0        1
+    1        2
     """
 
     def __init__(
         self,
-        X: Any,
-        y: Any,
-        meta: pd.DataFrame | Mapping[str, Any],
+        X: ArrayLike,
+        y: ArrayLike,
+        meta: pd.DataFrame | Mapping[str, object],
         channels: Sequence[str],
         rate: float,
         *,
@@ -56,9 +75,7 @@ class Windows:
         self.channels = list(channels)
         self.rate = positive_number(rate, "rate")
         self.name = name
-        #: What loading left out, by reason. Empty for a selection and for your own arrays.
         self.dropped: dict[str, int] = {}
-        #: What `read_csv` inferred, file by file.
         self.notes: list[str] = []
         self._read_again: Callable[[], Windows] | None = None  # the call that read these files
 
@@ -79,7 +96,7 @@ class Windows:
     def __len__(self) -> int:
         return len(self.X)
 
-    def __getitem__(self, which: Any) -> "Windows":
+    def __getitem__(self, which: ArrayLike | slice) -> "Windows":
         """Select windows by position, slice or mask."""
         if isinstance(which, str):
             raise TypeError(f"Windows takes positions or a mask. Try data.meta[{which!r}].")
@@ -89,13 +106,16 @@ class Windows:
         part._read_again = self._read_again
         return part
 
-    def where(self, **wanted: Any) -> "Windows":
-        """Keep the windows that match every condition: a meta column, or ``activity``.
+    def where(self, **wanted: object) -> "Windows":
+        """Keep the windows that match every condition.
+
+        A condition names a column of `meta`, or ``activity``. A value that no window has is an
+        error, so a typing mistake cannot give you an empty selection.
 
         Parameters
         ----------
         **wanted
-            For each column, one value or a list of values. Each value must occur in the data.
+            For each column, one value or a list of values.
 
         Returns
         -------
@@ -104,9 +124,15 @@ class Windows:
 
         Examples
         --------
-        >>> import harlab
-        >>> len(harlab.load("watch").where(subject=1, activity="forward elevation"))
-        74
+        >>> data = Windows(np.zeros((3, 1, 100)), ["walk", "sit", "sit"], {"subject": [1, 1, 2]},
+        ...                channels=["acc_x"], rate=50)
+        >>> data.where(subject=1).y.tolist()
+        ['walk', 'sit']
+        >>> len(data.where(subject=[1, 2], activity="sit"))
+        2
+        >>> data.where(subject=3)
+        Traceback (most recent call last):
+        ValueError: No window of this data has subject 3. It has: 1, 2.
         """
         keep = np.ones(len(self), dtype=bool)
         for name, values in wanted.items():
@@ -141,18 +167,18 @@ def column(data: Windows, name: str) -> np.ndarray:
     )
 
 
-def matching(data: Windows, name: str, values: Any) -> np.ndarray:
+def matching(data: Windows, name: str, values: object) -> np.ndarray:
     """A mask of the windows whose column holds one of `values`, each of which must occur."""
-    held, values = pd.Series(column(data, name)), as_list(values)
+    held, wanted = pd.Series(column(data, name)), as_list(values)
     present = set(held.unique().tolist())
-    if absent := [value for value in values if value not in present]:
+    if absent := [value for value in wanted if value not in present]:
         shown = listing(repr(value) if isinstance(value, str) else value for value in absent)
         raise ValueError(
             f"No window of {data.name} has {name} {shown}. It has: {listing(distinct(held), 30)}."
         )
-    return np.array(held.isin(values))
+    return np.array(held.isin(wanted))
 
 
-def distinct(values: Any) -> list[Any]:
+def distinct(values: ArrayLike) -> list[Any]:
     """The different values in sorted order, numbers before words."""
     return sorted(pd.Series(values).unique().tolist(), key=lambda v: (isinstance(v, str), v))

@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from os.path import commonprefix
 from pathlib import Path, PurePosixPath
+from posixpath import commonpath
 from tempfile import TemporaryDirectory
 
 from harlab._cache import digest
@@ -141,7 +141,7 @@ def _student_by_student(
 
 def _group(names: list[Name]) -> dict[str, list[Name]]:
     """Go by a gradebook's prefix, or else by the first folder or file name that is not shared."""
-    shared = len(commonprefix([name.parent.parts for name in names]))
+    shared = len(Name(commonpath([name.parent for name in names])).parts)
     students = defaultdict(list)
     for name in names:
         prefix = next(filter(None, map(student_prefix, name.parts)), None)
