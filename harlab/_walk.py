@@ -49,6 +49,7 @@ class File:
     origin: Path | ZipInfo | IO[bytes]
     holder: "File | None" = None  # that folder or zip. None for the source itself
     problem: str = ""
+    needed: bool = False  # what the caller of `Walk.files` said of it
     members: list["File"] = field(default_factory=list)  # of a zip that the walk has entered
 
     @property
@@ -126,20 +127,8 @@ class Walk(ExitStack):
         The files that are `needed` count towards the limits, and the zips among them are entered.
         Such a zip gets a `problem` if it is damaged or holds too much. For the source, that raises.
         """
-        holders = [self.root]
-        for holder in holders:  # each zip that is found makes this list longer
-            zips = []
-            try:
-                zips = self._enter(holder, needed)
-            except Refused as refusal:
-                if holder is self.root:
-                    raise
-                holder.problem = refusal.problem
-            if holder is not self.root:
-                yield holder
-            holders += zips
-            later = set(zips)
-            yield from (file for file in holder.members if file not in later)
+        self._enter(self.root, needed)
+        return self._below(self.root, needed)
 
     @contextmanager
     def open(self, file: File) -> Iterator[IO[bytes]]:
@@ -167,20 +156,29 @@ class Walk(ExitStack):
             # Without a size, zipfile would unpack more than the size that we checked.
             return stream.read() if file.on_disk else stream.read(file.size + 1)
 
-    def _enter(self, holder: File, needed: Callable[[File], bool]) -> list[File]:
-        """Fill in `holder.members` if they are within the limits, and return the needed zips."""
+    def _below(self, holder: File, needed: Callable[[File], bool]) -> Iterator[File]:
+        for file in sorted(holder.members, key=lambda file: file.is_zip):
+            if file.needed and file.is_zip and not file.problem:
+                try:
+                    self._enter(file, needed)
+                except Refused as refusal:
+                    file.problem = refusal.problem
+            yield file
+            yield from self._below(file, needed)
+
+    def _enter(self, holder: File, needed: Callable[[File], bool]) -> None:
+        """Fill in `holder.members`, if they are within the limits."""
         limits, members = self.limits, []
-        if holder is not self.root:
-            holder.check()
         if holder.depth >= limits.depth:
             raise Refused(holder, "It is a zip in a zip in a zip. Unpack the outer zip first.")
         folder = holder.on_disk
         for file in self._in_folder(folder) if folder and folder.is_dir() else self._in_zip(holder):
+            file.needed = needed(file)
             members.append(self._checked(file))
             if len(members) > limits.listed_files:
                 problem = f"It holds too many files, and the limit is {limits.listed_files:,}."
                 raise Refused(holder, f"{problem} {limits.total_remedy}")
-        wanted = [file for file in members if needed(file)]
+        wanted = [file for file in members if file.needed]
         size = sum(min(_bytes_to_read(file), limits.file_bytes) for file in wanted)
         total_bytes, total_files = self._total_bytes + size, self._total_files + len(wanted)
         if holder is not self.root and size > limits.zip_bytes:
@@ -196,7 +194,6 @@ class Walk(ExitStack):
                 f"{limits.total_files:,} files. {limits.total_remedy}",
             )
         self._total_bytes, self._total_files, holder.members = total_bytes, total_files, members
-        return [file for file in wanted if file.is_zip]
 
     def _checked(self, file: File) -> File:
         if _bytes_to_read(file) > self.limits.file_bytes:

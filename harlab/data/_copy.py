@@ -101,7 +101,7 @@ def _members(walk: Walk, manifest: Mapping[str, str]) -> dict[str, File]:
     above = walk.root.on_disk.resolve().parts if walk.root.on_disk else ()
     found: dict[str, File] = {}
     for file in walk.files(needed=lambda file: file.is_zip and file.depth < walk.limits.depth):
-        if file.is_zip and not file.on_disk:  # a damaged zip in a folder may be any other download
+        if file.needed and not file.on_disk:  # a damaged zip in a folder may be any other download
             file.check()
         parts = above + file.path.parts
         for first in range(len(parts)):

@@ -67,7 +67,8 @@ def reading(
     name: str, *errors: type[Exception], remedy: str = "Get a fresh copy."
 ) -> Iterator[None]:
     """Name the file when its parser raises a ValueError, or one of `errors`."""
+    caught: tuple[type[Exception], ...] = (ValueError, *errors)
     try:
         yield
-    except (ValueError, *errors) as error:
+    except caught as error:
         raise DataError(f"{name} is damaged ({error}). {remedy}") from None

@@ -150,7 +150,7 @@ def _is_published(entry: DataSet, source: Source) -> bool:
     if isinstance(source, Path) and source.is_dir():
         return False
     with _from_the_start(source) as file:
-        sha = hashlib.file_digest(file, "sha256")  # type: ignore[arg-type]
+        sha = hashlib.file_digest(file, "sha256")  # type: ignore[call-overload]
     return sha.hexdigest() in entry.archive_hashes
 
 

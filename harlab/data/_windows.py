@@ -1,6 +1,6 @@
 """The container that every other part of harlab works on."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -96,7 +96,7 @@ class Windows:
     def __len__(self) -> int:
         return len(self.X)
 
-    def __getitem__(self, which: ArrayLike | slice) -> "Windows":
+    def __getitem__(self, which: int | slice | Sequence[int] | np.ndarray) -> "Windows":
         """Select windows by position, slice or mask."""
         if isinstance(which, str):
             raise TypeError(f"Windows takes positions or a mask. Try data.meta[{which!r}].")
@@ -179,6 +179,6 @@ def matching(data: Windows, name: str, values: object) -> np.ndarray:
     return np.array(held.isin(wanted))
 
 
-def distinct(values: ArrayLike) -> list[Any]:
+def distinct(values: Iterable[object]) -> list[Any]:
     """The different values in sorted order, numbers before words."""
     return sorted(pd.Series(values).unique().tolist(), key=lambda v: (isinstance(v, str), v))

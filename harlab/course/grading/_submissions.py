@@ -41,7 +41,7 @@ def collect(source: Path) -> list[Submission]:
     )
     everyone: dict[Sender, Submission] = {}
     with Walk(source, limits) as walk:
-        files = [file for file in walk.files(_is_unpacked) if file.depth == 0]
+        files = [file for file in walk.files(_is_needed) if file.depth == 0]
         files = sorted(files + _empty_folders(source), key=_parts)
         zip_name = source.stem if source.is_file() else ""
         paths = _without_class_folder([_parts(file) for file in files], zip_name)
@@ -58,7 +58,7 @@ def is_late(file: str) -> bool:
     return bool(re.match(r"([^/]*_)?LATE_(anon_|\d+_)", file))
 
 
-def _is_unpacked(file: File) -> bool:
+def _is_needed(file: File) -> bool:
     """Every file of a download is read. In a student's own zip, only the notebooks are."""
     if file.depth == 0:
         return file.is_zip or not file.on_disk
@@ -113,7 +113,7 @@ def _add(student: Submission, path: Parts, file: File, walk: Walk) -> None:
     while name in student.notebooks or name in student.unreadable:  # a zip can repeat a name
         name += " (again)"
     if file.is_zip and not file.problem:
-        notebooks = list(filter(_is_unpacked, file.members))
+        notebooks = [member for member in file.members if member.needed]
         for notebook in notebooks:
             _add(student, path + _parts(notebook), notebook, walk)
         if not notebooks:

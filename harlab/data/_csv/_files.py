@@ -51,20 +51,18 @@ def _search(
     walk: _walk.Walk, wanted: Callable[[PurePosixPath], bool]
 ) -> dict[PurePosixPath, _walk.File]:
     found: dict[PurePosixPath, _walk.File] = {}
-    to_read = set()
 
-    def needed(file: _walk.File) -> bool:
+    def keep(file: _walk.File) -> bool:
+        """Note a file that is wanted, and return whether it will be read."""
         path, suffix = _unpacked_path(file), file.name.suffix.lower()
         if ".." in path.parts or path in found:  # an unpacked copy comes before its zip
             return False
         if suffix in _TABLES + OTHER_FORMATS and wanted(path):
             found[path] = file
-        if file.is_zip or (path in found and suffix in _TABLES):
-            to_read.add(file)
-        return file in to_read
+        return file.is_zip or (path in found and suffix in _TABLES)
 
-    for file in walk.files(needed):
-        if file in to_read:
+    for file in walk.files(keep):
+        if file.needed:
             file.check()
     return found
 

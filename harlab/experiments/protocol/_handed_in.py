@@ -67,7 +67,7 @@ def _search(source: Path, scratch: Path) -> tuple[dict[Name, Submission], dict[N
     found: dict[Name, Submission] = {}
     others: dict[Name, Path | None] = {}
     with Walk(source, _LIMITS) as walk:
-        for file in walk.files(_is_unpacked):
+        for file in walk.files(_has_limits):
             if file.name.suffix.lower() == ".ipynb":
                 others[file.path] = None
             if not _is_useful(file):
@@ -100,13 +100,13 @@ def _is_useful(file: File) -> bool:
     return file.depth == 1 and file.is_zip and "benchmark" in name.lower()
 
 
-def _is_unpacked(file: File) -> bool:
+def _has_limits(file: File) -> bool:
     """What the instructor has unpacked already has no limit."""
     return _is_useful(file) and (file.is_zip or not file.on_disk)
 
 
 def _on_disk(file: File, walk: Walk, scratch: Path) -> Path:
-    if _is_unpacked(file):
+    if file.needed:
         file.check()
     if file.on_disk:
         return file.on_disk
