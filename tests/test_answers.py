@@ -6,6 +6,7 @@ import pytest
 from answers import RIGHT, WRONG, right_answers, wrong_answers
 
 from harlab.course import _credits
+from harlab.course._exercise import Asserted
 from harlab.course._lesson import all_lessons, find_lesson
 from harlab.course._source import blanked, reference_code
 
@@ -15,7 +16,7 @@ each_function = pytest.mark.parametrize(
         pytest.param(lesson, exercise.id, id=exercise.id)
         for lesson in all_lessons().values()
         for exercise in lesson.exercises
-        if lesson.edition > 1 and exercise.is_function
+        if lesson.edition > 1 and exercise.is_function and not isinstance(exercise, Asserted)
     ],
 )
 
@@ -44,7 +45,7 @@ def test_right_answers_in_other_styles_are_correct(lesson, id):
 
 
 @each_function
-def test_wrong_answers_get_their_diagnosis_and_their_part_of_the_marks(lesson, id):
+def test_wrong_answers_get_their_diagnosis_and_their_part_of_the_points(lesson, id):
     assert len(WRONG[id]) >= 2
     for code, share, words in wrong_answers(lesson, id):
         got = verdict(lesson, id, **{id: code})
@@ -53,7 +54,7 @@ def test_wrong_answers_get_their_diagnosis_and_their_part_of_the_marks(lesson, i
         assert not any(verdict(lesson, id, seed, **{id: code}) for seed in (1, 2))
 
 
-def test_a_mistake_in_an_earlier_step_costs_marks_once():
+def test_a_mistake_in_an_earlier_step_costs_points_once():
     lesson = find_lesson("03")
     first = "predict_each_person"
     leaky, *_ = next(wrong_answers(lesson, first))

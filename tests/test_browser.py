@@ -63,6 +63,7 @@ def test_slips_in_the_first_lab_say_what_to_do(server, page):
     open_lab(page, server, "00_start_here.ipynb")
     for _ in range(2):  # a second Lab must not double the advice
         command(page, "notebook:clear-all-cell-outputs")
+        type_and_run(page, "harlab.Lab(")
         shows(type_and_run(page, "lab.environment"), "Everything loads")
     shows(type_and_run(page, "pd.crosstab"), "Run All Above Selected Cell")
     shows(type_and_run(page, "lab.check"), "Run the exercise's own cell first")

@@ -3,7 +3,9 @@
 import ast
 import dataclasses
 import math
+import os
 import re
+import subprocess
 import sys
 
 import ipywidgets
@@ -13,7 +15,8 @@ import pytest
 
 import harlab
 from harlab.course import _lab, _prompts
-from harlab.course._exercise import Checklist, Computation, same
+from harlab.course._display import note
+from harlab.course._exercise import Asserted, Checklist, Computation, same
 from harlab.course._judging import Judge
 from harlab.course._lesson import all_lessons, editions, find_lesson
 from harlab.course._prompts import download_box, lettered
@@ -48,8 +51,8 @@ def test_the_solution_is_correct_and_the_blank_is_not_attempted(lesson, exercise
 
 @each_exercise
 def test_each_known_mistake_gets_its_own_feedback(lesson, exercise):
-    assert len(exercise.hints) >= 2
-    assert len(exercise.mistakes) >= 2 or isinstance(exercise, Checklist)  # see answers/
+    assert len(exercise.hints) >= 2 or isinstance(exercise, Asserted)
+    assert len(exercise.mistakes) >= 2 or isinstance(exercise, Checklist | Asserted)  # see answers/
     for feedback, mistake in exercise.mistakes.items():
         verdict = exercise.check(mistake)
         assert (verdict.status, verdict.message) == ("wrong", feedback)
@@ -255,12 +258,10 @@ def test_a_typed_guess(shown):
         lab.guess("cause", "people")
 
 
-def test_a_headline_given_as_a_share_is_queried(watch, monkeypatch):
-    outputs = []
-    monkeypatch.setattr(_lab, "display", lambda bundle, raw: outputs.append(bundle["text/html"]))
+def test_a_reported_number_given_as_a_share_is_queried(watch, shown):
     for number in (0.92, 92):
         harlab.Lab("02").report(number, watch)
-    assert ["multiply by 100" in output for output in outputs] == [True, False]
+    assert ["multiply by 100" in output.data for output in shown] == [True, False]
 
 
 def test_each_quiz_option_gets_its_feedback(shown):
@@ -339,3 +340,45 @@ def test_a_right_bootstrap_passes_on_a_seed_that_draws_one_extreme_score():
     lesson = find_lesson("03", 1)
     answer = Judge(lesson, {}).reference("bootstrap_interval")
     assert lesson.exercise("bootstrap_interval").check(answer, seed=4294741830)
+
+
+def test_a_lab_starts_without_the_slow_libraries():
+    code = """
+import sys
+import numpy as np
+import harlab.data, harlab.metrics
+harlab.data.load("watch")
+before = set(sys.modules)
+def loaded(*names):
+    print([name for name in sys.modules.keys() - before if name in names], file=sys.stderr)
+
+from harlab.course import Lab
+lab = Lab("00", edition=2)
+window = lab.data().X[0]
+lab.guess("wrists", "no")
+def mean_acceleration(window): return window[:3].mean(axis=1)
+assert lab.check("mean_acceleration", mean_acceleration)
+lab.run("mean_acceleration", window), lab.run("axis_up", window), lab.hint("axis_up")
+loaded("harlab.course.lessons.lab01")
+
+from harlab.course._lesson import all_lessons
+for id in all_lessons():
+    Lab(id, edition=2)
+loaded(*"torch pydantic sklearn scipy jupytext nbformat jinja2 pooch ipywidgets".split())
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.stderr.splitlines() == ["[]", "[]"]
+
+
+def test_a_library_that_loads_after_the_lab_gets_the_limit_on_threads_too(monkeypatch):
+    limits = []
+    monkeypatch.setattr(os, "environ", {"HARLAB_HOME": os.environ["HARLAB_HOME"]})
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setattr(_lab, "cores", lambda: 1)
+    monkeypatch.setattr("threadpoolctl.threadpool_limits", limits.append)
+    harlab.Lab("02")
+    assert limits == [1] and os.environ["OMP_NUM_THREADS"] == "1"
+
+
+def test_outside_a_notebook_a_message_is_printed_as_it_was_written():
+    assert repr(note("A <b> & `c`.", "One\n'two' &lt;")) == "A <b> & `c`. One\n'two' &lt;"

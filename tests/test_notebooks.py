@@ -3,15 +3,17 @@
 import hashlib
 import itertools
 import re
+import shutil
 
 import nbformat
+import numpy as np
 import pytest
 from classroom import harlab_command
 from helpers import ROOT, unpack
 from typer.testing import CliRunner
 
-from harlab import cli
-from harlab.course import _notebooks, _source, _workspace
+from harlab import Lab, cli
+from harlab.course import _lesson, _notebooks, _source, _workspace
 from harlab.course._assignment import assignment
 from harlab.course._lesson import all_lessons, find_lesson
 
@@ -54,7 +56,8 @@ def test_the_lab_follows_the_pattern(lesson):
     def ids(method):
         return re.findall(rf'lab\.{method}\(\s*"(\w+)"', text)
 
-    assert ids("check") == [exercise.id for exercise in lesson.exercises]
+    checked = re.findall(r'(?:lab\.check\(\s*|# %% test=)"(\w+)"', text)
+    assert checked == [exercise.id for exercise in lesson.exercises]
     assert set(ids("hint")) == set(ids("check"))
     assert set(ids("guess")) == set(ids("reveal")) == set(lesson.guesses)
     assert text.count("_explorer(") <= 3
@@ -123,6 +126,67 @@ def test_each_figure_has_a_text_alternative_and_each_function_is_used(lesson):
     assert "diagrams/" not in student
     run = set(re.findall(r'lab\.run\(\s*"(\w+)"', "".join(cell.source for cell in cells)))
     assert run == {each.id for each in lesson.exercises if each.is_function}
+
+
+SELF_CONTAINED = """\
+# %% exercise="largest"
+def largest(values):
+    ### BEGIN SOLUTION
+    return np.max(values)
+    ### END SOLUTION
+
+
+# %% test="largest"
+assert largest(pd.Series([1, 4, 2])) == 4, "Take the maximum."
+
+# %% exercise="one_second"
+### BEGIN SOLUTION
+one_second = 50
+### END SOLUTION
+
+# %% test="one_second"
+assert one_second == 50
+
+"""
+
+
+@pytest.fixture
+def add_to_lab_00(tmp_path, monkeypatch):
+    """Puts cells before the second exercise, in a copy of the labs."""
+    labs = shutil.copytree(_source.labs_folder(), tmp_path / "labs")
+    monkeypatch.setattr(_source, "labs_folder", lambda: labs)
+    monkeypatch.setattr(_lesson, "_load", _lesson._load.__wrapped__)  # which caches nothing
+    (path,), place = labs.glob("source/00_*.py"), '# %% exercise="axis_up"'
+    text = path.read_text("utf-8")
+    return lambda cells: path.write_text(text.replace(place, cells + place), "utf-8")
+
+
+def test_an_exercise_can_be_added_to_a_lab_in_one_file(add_to_lab_00, capsys):
+    add_to_lab_00(SELF_CONTAINED)
+    lab = Lab("00", edition=2)
+    assert lab.run("largest", np.array([3, 7])) == 7
+    assert repr(lab.check("largest", min)) == "Not yet. Take the maximum."
+    assert lab.check("largest", max) and lab.check("one_second", 50)
+    assert lab.run("largest", [3, 8]) == 8
+    with pytest.raises(ValueError, match="not a function"):
+        lab.run("one_second")
+    lab.hint("largest"), lab.solution("largest"), lab.hand_in()
+    said = ["reference answer", "your `largest`", "no hints", "np.max", "2 of 4 exercises"]
+    assert re.findall("|".join(said), capsys.readouterr().out) == said
+
+    set_work = assignment(find_lesson("00"))
+    assert list(set_work.points) == ["mean_acceleration", "largest", "one_second", "axis_up"]
+    cells = {cell.id: cell.source for cell in _notebooks.build(set_work, "student").cells}
+    assert cells["check-largest"] == 'lab.check("largest", largest)'
+    assert not re.search(r"np\.max|assert |= 50", "".join(cells.values()))
+
+
+def test_a_test_cell_with_a_misspelt_id_is_named(add_to_lab_00):
+    add_to_lab_00(SELF_CONTAINED.replace('test="largest"', 'test="larges"'))
+    with pytest.raises(
+        ValueError, match="larges, largest needs both an exercise= cell and a test="
+    ):
+        find_lesson("00")
 
 
 def test_the_data_commands(tiny_uci, tmp_path):

@@ -10,16 +10,20 @@ from itertools import count
 
 import nbformat
 import pytest
+from helpers import ROOT
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
 import harlab
 from harlab.course import _after_cell, _lab, _notebooks, _server, _workspace
 from harlab.course._assignment import assignment
+from harlab.course._choices import StoredChoices
+from harlab.course._course import open_course
 from harlab.course._exercise import Verdict
-from harlab.course._kept import Kept
 from harlab.course._lesson import all_lessons, editions, find_lesson
 from harlab.course._progress import PAGE, write_page
 from harlab.course._saved import fingerprints, own_notebook, read_saved
+from harlab.course.grading._notebook import read_notebook
+from harlab.course.grading._written_answers import find_answers
 
 WIDGET, FIGURE = "application/vnd.jupyter.widget-view+json", "application/vnd.plotly.v1+json"
 CLOCK = count(1_700_000_000)
@@ -207,6 +211,53 @@ def test_the_summary_lists_a_written_answer_as_open_until_it_is_written(folder, 
     assert "explain_your_claim</code>: not checked, so reread it" in summary()
 
 
+@pytest.mark.parametrize(
+    ("typed", "state"),
+    [
+        ("in its cell", "written"),
+        ("under the placeholder", "written"),
+        ("above the placeholder", "written"),
+        ("after the question", "written"),
+        ("at the top", "open"),
+        ("as code", "open"),
+    ],
+)
+def test_the_page_and_the_grader_find_the_same_written_answer(folder, typed, state):
+    (path, notebook), id, words = opened(folder, "03"), "explain_your_claim", "Because of this."
+    at = notebook.cells.index(cell(notebook, id))
+    if typed in ("in its cell", "after the question"):
+        notebook.cells[at if typed == "in its cell" else at - 1].source += f"\n\n{words}"
+    else:
+        place = {"above the placeholder": at, "at the top": 1}.get(typed, at + 1)
+        new_cell = new_code_cell if typed == "as code" else new_markdown_cell
+        notebook.cells.insert(place, new_cell(words))
+    save(path, notebook)
+    assert read_saved(path).written == {id: state}
+    if state == "written":
+        answers, _ = find_answers(read_notebook(path.read_bytes()), assignment(find_lesson("03")))
+        assert answers == {id: words}
+
+
+def test_an_instructors_question_is_found_in_a_copy_for_marks(folder):
+    course = open_course(ROOT / "docs" / "example-course")
+    course.start_marks(["02"])
+    lab, path = assignment(find_lesson("02"), course), folder / "for marks.ipynb"
+    notebook, expected = (
+        _notebooks.build(lab, "student"),
+        dict.fromkeys(lab.texts("written"), "open"),
+    )
+    save(path, notebook)
+    assert read_saved(path).written == expected
+    below = notebook.cells.index(cell(notebook, "your_own_study")) + 1
+    notebook.cells.insert(below, new_markdown_cell("New people."))
+    save(path, notebook)
+    assert read_saved(path).written == expected | {"your_own_study": "written"}
+
+    notebook.metadata.harlab.version = 99
+    save(path, notebook)
+    assert read_saved(path).written == dict.fromkeys(expected, "not checked")
+
+
 def test_only_a_students_own_session_writes_the_page(folder, summary, monkeypatch):
     (folder / PAGE).unlink()
     assert PAGE not in summary() and not (folder / PAGE).exists()
@@ -217,7 +268,7 @@ def test_only_a_students_own_session_writes_the_page(folder, summary, monkeypatc
 def test_choices_go_along_with_their_notebook_and_the_newer_one_wins(folder, monkeypatch):
     def kept(path):
         monkeypatch.setenv("JPY_SESSION_NAME", str(path))
-        return Kept(find_lesson("03"), False, own_notebook("03", 2, False))
+        return StoredChoices(find_lesson("03"), False, own_notebook("03", 2, False))
 
     path, notebook = opened(folder, "03")
     answer_quiz(notebook, "saved", "saved", None)
@@ -243,7 +294,7 @@ def test_a_lab_is_saved_without_live_widgets_and_other_notebooks_as_they_are(wat
     lab, before = copy.deepcopy(other), json.dumps(other)
     lab["content"]["metadata"]["harlab"] = {}
     for model in (lab, lab, other, {"type": "file", "content": "text"}):
-        _server.save_stills(model=model, path="any")
+        _server.remove_widgets(model=model, path="any")
     figure, note = (output["data"] for output in lab["content"]["cells"][0]["outputs"])
     assert figure[FIGURE] == json.loads(explorer.figure.to_json()) and WIDGET not in figure
     assert "run this cell again" in note["text/html"] and json.dumps(other) == before

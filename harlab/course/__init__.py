@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 __all__ = ["Lab"]
 
 
-def __getattr__(name: str) -> Any:  # so that the command line does not load the widgets
+def __getattr__(name: str) -> Any:  # so that the command line does not load IPython
     if name == "Lab":
         from harlab.course._lab import Lab
 

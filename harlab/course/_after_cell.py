@@ -4,13 +4,15 @@ A lab's kernel loads this module when it starts, so it must import nothing that 
 """
 
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 from IPython.core.getipython import get_ipython
-from IPython.display import HTML, display
+from IPython.core.interactiveshell import InteractiveShell as Shell
+from IPython.display import display
 
 from harlab.course._credits import CREDITS
-from harlab.course._html import box
+from harlab.course._display import note
 
 _SET_UP_FIRST = (
     "Python forgets everything when its kernel stops, but your work is still in the cells. Click "
@@ -19,20 +21,20 @@ _SET_UP_FIRST = (
 )
 
 
-def load_ipython_extension(shell: Any) -> None:
+def load_ipython_extension(shell: Shell) -> None:
     """Until the notebook has made its `Lab`, say what to run in place of a NameError."""
     shell.set_custom_exc((NameError,), _before_set_up)
 
 
-def _before_set_up(shell: Any, kind: type, error: NameError, *_: Any, **__: Any) -> None:
+def _before_set_up(shell: Shell, kind: type, error: NameError, *_: object, **__: object) -> None:
     if error.name:
         heading = f"Nothing is called `{error.name}` yet. Run the set-up cell first."
-        display(HTML(box(heading, _SET_UP_FIRST, "warn")))
+        display(note(heading, _SET_UP_FIRST, "warn"))
     else:
         shell.showtraceback()
 
 
-def advice(name: str, exercises: Collection[str]) -> str:
+def _advice(name: str, exercises: Collection[str]) -> str:
     """A NameError is what a skipped cell looks like."""
     if name in exercises:
         return (
@@ -47,18 +49,13 @@ def advice(name: str, exercises: Collection[str]) -> str:
     )
 
 
-class _Watcher:
-    def __init__(self, exercises: Collection[str]) -> None:
-        self.exercises = exercises
-
-    def __call__(self, result: Any) -> None:
-        error = getattr(result, "error_in_exec", None)
-        if type(error) is NameError and error.name:
-            heading = f"Nothing is called `{error.name}` yet."
-            display(HTML(box(heading, advice(error.name, self.exercises), "warn")))
-        if result is not None:
-            shell: Any = get_ipython()
-            CREDITS.after_cell(shell.transform_cell(result.info.raw_cell))
+def _after_cell(shell: Shell, ids: Collection[str], result: Any) -> None:
+    if result is None:
+        return
+    error = result.error_in_exec
+    if type(error) is NameError and error.name:
+        display(note(f"Nothing is called `{error.name}` yet.", _advice(error.name, ids), "warn"))
+    CREDITS.after_cell(shell.transform_cell(result.info.raw_cell))
 
 
 def watch(exercises: Collection[str]) -> bool:
@@ -69,7 +66,7 @@ def watch(exercises: Collection[str]) -> bool:
     if shell.custom_exceptions == (NameError,):
         shell.custom_exceptions = ()
     for earlier in list(shell.events.callbacks["post_run_cell"]):
-        if isinstance(earlier, _Watcher):
+        if isinstance(earlier, partial) and earlier.func is _after_cell:
             shell.events.unregister("post_run_cell", earlier)
-    shell.events.register("post_run_cell", _Watcher(exercises))
+    shell.events.register("post_run_cell", partial(_after_cell, shell, exercises))
     return True

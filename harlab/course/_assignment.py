@@ -40,9 +40,7 @@ class Assignment:
     release: str = ""  # the id of its record, if it is handed out from a course folder
     additions: Additions | None = None
     own_cells: list[str] = field(default_factory=list)  # the additions, as students see them
-    replaced: list[str] = field(
-        default_factory=list
-    )  # the lab's tasks that the instructor set anew
+    replaced: list[str] = field(default_factory=list)  # the lab's tasks that are set again
     read_by_tests: set[str] = field(default_factory=set)  # names in the instructor's tests
     built: list[NotebookNode] = field(default_factory=list)  # kept by `handed_out`
     #: The instructor's exercises whose tests can be repeated outside the sandbox.
@@ -107,7 +105,7 @@ def assignment(
     exercises = {exercise.id: exercise for exercise in lesson.exercises}
     made = Assignment(lesson, read_cells(source_file(lesson)), exercises)
     if lesson.id in course.additions:
-        _add(made, course.additions[lesson.id], leave_out)
+        _merge_additions(made, course.additions[lesson.id], leave_out)
     points = dict.fromkeys(made.exercises, 1.0)
     if lesson.id in course.for_marks:
         made.seed, points[lesson.personal.id] = course.seed, 2
@@ -117,43 +115,42 @@ def assignment(
     return made
 
 
-def _add(made: Assignment, additions: Additions, leave_out: Collection[str]) -> None:
+def _merge_additions(made: Assignment, additions: Additions, leave_out: Collection[str]) -> None:
     """Merge an instructor's file. An id that the lab has already is replaced where it stands."""
     made.additions, path = additions, additions.path
-    cells = [c for c in parse_cells(additions.text) if _role(c, path)[1] not in leave_out]
-    roles = [_role(cell, path) for cell in cells]
+    cells = [c for c in parse_cells(additions.text) if _checked_role(c, path)[1] not in leave_out]
+    roles = [_checked_role(cell, path) for cell in cells]
 
-    def sources(role: str, id: str) -> list[str]:
-        return [cell.source for cell, own in zip(cells, roles, strict=True) if own == (role, id)]
+    def having(role: str, id: str) -> list[NotebookNode]:
+        return [cell for cell, own in zip(cells, roles, strict=True) if own == (role, id)]
 
-    lead: list[NotebookNode] = []  # the plain cells before a task introduce it
+    introduction: list[NotebookNode] = []  # the plain cells before a task
     for cell, (role, id) in zip(cells, roles, strict=True):
         if role not in ("private", "rubric"):
             made.own_cells.append(blanked(cell.source, id) if role == "exercise" else cell.source)
         if role in ("test", "private"):
             made.read_by_tests |= parse(test_code(cell.source, id))[0].reads
         if not role:
-            lead.append(cell)
+            introduction.append(cell)
         elif role == "private":
             made.private.setdefault(id, []).append(cell.source)
         elif role == "exercise":
-            if not sources("test", id):
+            if not (tests := having("test", id)):
                 raise ValueError(f'In {path}, {id} needs a cell of asserts: # %% test="{id}"')
-            public = "\n".join(sources("test", id))
-            check = new_code_cell(f'{test_code(public, id)}\n\n\nlab.check("{id}", {id}, test)')
-            made.own[id] = public
+            made.own[id] = public = "\n".join(test.source for test in tests)
             made.exercises[id] = asserted(id, public, {})
-            _place(made, role, id, [*lead, cell, check])
-            lead = []
+            check = new_code_cell(f'{test_code(public, id)}\n\n\nlab.check("{id}", {id}, test)')
+            _insert_or_replace(made, role, id, [*introduction, cell, check])
+            introduction = []
         elif role == "written":
-            if len(sources("rubric", id)) != 1:
+            if len(rubrics := having("rubric", id)) != 1:
                 raise ValueError(f'In {path}, {id} needs one cell: # %% [markdown] rubric="{id}"')
             made.own[id] = ""
-            _place(made, role, id, [*lead, cell, cells[roles.index(("rubric", id))]])
-            lead = []
-        elif ({"test": "exercise", "rubric": "written"}[role], id) not in roles:
+            _insert_or_replace(made, role, id, [*introduction, cell, *rubrics])
+            introduction = []
+        elif not having("exercise" if role == "test" else "written", id):
             raise ValueError(f"{path} has a {role} for {id}, but does not set {id} itself.")
-    made.cells[made.end_of_work() : made.end_of_work()] = lead
+    made.cells[made.end_of_work() : made.end_of_work()] = introduction
     known = {each.id for lesson in editions(made.lesson.id) for each in lesson.exercises}
     if strays := made.private.keys() - made.exercises.keys() - known:
         raise ValueError(
@@ -164,7 +161,7 @@ def _add(made: Assignment, additions: Additions, leave_out: Collection[str]) -> 
     made.private = {id: tests for id, tests in made.private.items() if id in made.exercises}
 
 
-def _role(cell: NotebookNode, path: Path) -> tuple[str, str]:
+def _checked_role(cell: NotebookNode, path: Path) -> tuple[str, str]:
     role = next((role for role in _ROLES if role in cell.metadata), "")
     id = str(cell.metadata.get(role, ""))
     # A misspelt "private" must not turn into a cell that students see.
@@ -189,7 +186,7 @@ def _role(cell: NotebookNode, path: Path) -> tuple[str, str]:
     return role, id
 
 
-def _place(made: Assignment, role: str, id: str, new: list[NotebookNode]) -> None:
+def _insert_or_replace(made: Assignment, role: str, id: str, new: list[NotebookNode]) -> None:
     cells = made.cells
     at = next((n for n, cell in enumerate(cells) if cell.metadata.get(role) == id), None)
     if at is None:

@@ -1,10 +1,11 @@
-"""Say under each cell of a notebook whether its result rests on a reference answer."""
+"""Say under each cell of a notebook whether its result depends on a reference answer."""
 
 from collections.abc import Iterable
 
-from IPython.display import HTML, display
+from IPython.display import display
 
-from harlab.course._html import box
+from harlab.course._display import Page
+from harlab.course._html import Tone, box
 from harlab.course._names import UNREADABLE, parse
 
 
@@ -12,7 +13,7 @@ class Credits:
     """Follows reference answers from `lab.run`, through the variables, to later cells."""
 
     def __init__(self) -> None:
-        self._rests_on: dict[str, set[str]] = {}  # a variable, and the reference answers behind it
+        self._depends_on: dict[str, set[str]] = {}  # the reference answers behind each variable
         self._imported: set[str] = set()  # `px.bar(result)` does not change `px`
         self._own: list[str] = []  # the student's answers that this cell ran
         self._borrowed: set[str] = set()
@@ -31,11 +32,10 @@ class Credits:
         set_here: set[str] = set()
         for statement in statements:
             for name in statement.reads - set_here:
-                self._borrowed |= self._rests_on.get(name, set())
+                self._borrowed |= self._depends_on.get(name, set())
             set_here |= statement.sets
-        for statement in statements:
-            for name in (statement.sets | statement.changes) - self._imported:
-                self._rests_on[name] = set(self._borrowed)
+        changed = set_here.union(*(each.changes for each in statements)) - self._imported
+        self._depends_on |= {name: set(self._borrowed) for name in changed}
         self.show()
 
     def show(self) -> None:
@@ -43,7 +43,7 @@ class Credits:
         self._own, self._borrowed = [], set()
         if borrowed:
             text = (
-                f"This cell's result rests on the course's own {_names(borrowed)}. When your "
+                f"This cell's result depends on the course's own {_names(borrowed)}. When your "
                 "answer is correct, run the cells again from that exercise down."
             )
             _display("From the reference answer.", text, "warn")
@@ -59,5 +59,5 @@ def _names(ids: list[str]) -> str:
     return ", ".join(f"`{id}`" for id in ids)
 
 
-def _display(heading: str, text: str, tone: str) -> None:
-    display(HTML(f"<small>{box(heading, text, tone)}</small>"))
+def _display(heading: str, text: str, tone: Tone) -> None:
+    display(Page(f"<small>{box(heading, text, tone)}</small>"))

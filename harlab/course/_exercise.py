@@ -15,12 +15,13 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from joblib import parallel_config
 
-from harlab.course._html import box
+from harlab.course._html import Tone, box
 from harlab.course._wording import as_call, describe, quote, raised
 
 Function = Callable[..., Any]
+Arguments = Sequence[object]
+Options = Mapping[str, object]
 Status = Literal["correct", "not attempted", "wrong", "recorded"]
 CHANGED_INPUT = (
     "Your function changed an array that it was given, which would spoil the caller's data. "
@@ -31,6 +32,8 @@ USES_HARLAB = (
     "you, with Python, NumPy, pandas, scikit-learn or torch."
 )
 FAILS_PRIVATE = "It fails a private test."
+_TONES: dict[Status, Tone] = {"correct": "good", "wrong": "warn"}
+_UNKNOWN_MISTAKE = "That is not it. Try a hint."
 _RETURNED_NOTHING = "Your function returned nothing. Does it end with a `return` line?"
 _STILL_BLANK = "Delete the `raise` line, write your code, and run that cell."
 
@@ -41,7 +44,7 @@ class Verdict:
 
     status: Status
     message: str = ""
-    parts: tuple[bool, ...] = ()  # of an exercise with part marks: which behaviours hold
+    parts: tuple[bool, ...] = ()  # for a `Checklist`: which of its behaviours hold
 
     def __bool__(self) -> bool:
         return self.status == "correct"
@@ -59,8 +62,7 @@ class Verdict:
         return f"{self._heading} {self.message}".strip()
 
     def _repr_html_(self) -> str:
-        tone = {"correct": "good", "wrong": "warn"}.get(self.status, "info")
-        return box(self._heading, self.message, tone)
+        return box(self._heading, self.message, _TONES.get(self.status, "info"))
 
 
 class Wrong(Exception):
@@ -75,27 +77,26 @@ class _NotAttempted(BaseException):  # so that `except Exception` in a test does
 class Exercise:
     id: str  # also the name of the function or variable in the notebook
     hints: tuple[str, ...] = ()
-    mistakes: Mapping[str, Any] = field(
-        default_factory=dict
-    )  # feedback -> a wrong answer that earns it
+    #: Each text of feedback, with the wrong answer that gets it.
+    mistakes: Mapping[str, Any] = field(default_factory=dict)
     is_function: bool = True  # False for an answer that is a value
     forbidden: tuple[str, ...] = ()  # library functions that would do the whole job
     #: Brings the many right forms of an output (a list, an array, a Series) to the one form that
     #: the rest of the lab uses.
     tidy: Function = field(default=lambda output: output)
 
-    def check(self, answer: Any, seed: int = 0) -> Verdict:
+    def check(self, answer: object, seed: int = 0) -> Verdict:
         try:
             if answer is None or answer is ...:
                 raise _NotAttempted("Replace the `...` with your answer, and run that cell.")
-            return self.verdict(answer, np.random.default_rng(seed))
+            return self.verdict(answer, seed)
         except _NotAttempted as reason:
             return Verdict("not attempted", str(reason))
         except Wrong as reason:
             return Verdict("wrong", str(reason))
 
-    def verdict(self, answer: Any, rng: np.random.Generator) -> Verdict:
-        self.judge(answer, rng)
+    def verdict(self, answer: Any, seed: int) -> Verdict:
+        self.judge(answer, np.random.default_rng(seed))
         return Verdict("correct")
 
     def judge(self, answer: Any, rng: np.random.Generator) -> None:
@@ -110,7 +111,7 @@ class Answer(Exercise):
     right: float | str
     is_function: bool = False
 
-    def read(self, answer: Any) -> Any:
+    def read(self, answer: Any) -> object:
         """Raise `Wrong` unless the answer has the right form."""
         if isinstance(self.right, str):
             answer = answer.strip(" ().").lower() if isinstance(answer, str) else None
@@ -123,11 +124,11 @@ class Answer(Exercise):
             raise Wrong("This is a count, so it must be a whole number.")
         return answer
 
-    def judge(self, answer: Any, rng: np.random.Generator) -> None:
+    def judge(self, answer: object, rng: np.random.Generator) -> None:
         answer = self.read(answer)
         if answer != self.right:
             known = (feedback for feedback, wrong in self.mistakes.items() if wrong == answer)
-            raise Wrong(next(known, "That is not it. Try a hint."))
+            raise Wrong(next(known, _UNKNOWN_MISTAKE))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,7 +143,7 @@ class Measured(Exercise):
     kind: Literal["share", "whole number", "number"]
     is_function: bool = False
 
-    def read(self, answer: Any) -> float:
+    def read(self, answer: object) -> float:
         """Raise `Wrong` unless the answer has the right form."""
         if not isinstance(answer, Real) or not np.isfinite(number := float(answer)):
             raise Wrong(f"Give one number. This is {describe(answer)}.")
@@ -152,13 +153,8 @@ class Measured(Exercise):
             raise Wrong("Give a whole number.")
         return number
 
-    def check(self, answer: Any, seed: int = 0) -> Verdict:
-        if answer is None or answer is ...:
-            return super().check(answer)
-        try:
-            number = self.read(answer)
-        except Wrong as reason:
-            return Verdict("wrong", str(reason))
+    def verdict(self, answer: Any, seed: int) -> Verdict:
+        number = self.read(answer)
 
         def is_near(function: Callable[[int], Any], tolerance: float = 1e-4) -> bool:
             return bool(np.isclose(function(seed), number, 0, tolerance).any())
@@ -168,7 +164,7 @@ class Measured(Exercise):
         known = [feedback for feedback, mistake in self.mistakes.items() if is_near(mistake)]
         if is_near(self.right, 0.005):
             known.append("That is close. If you rounded, keep at least four decimals.")
-        return Verdict("wrong", next(iter(known), "That is not it. Try a hint."))
+        return Verdict("wrong", next(iter(known), _UNKNOWN_MISTAKE))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -201,11 +197,11 @@ class Computation(Exercise):
         problem = "The result has the right form, but wrong values."
         for output, case in zip(outputs, cases, strict=True):
             if not same(output, self.right(*case), np.inf):
-                problem = f"It returned {describe(output)}. It should return {self.returns}."
+                problem = _wrong_form(output, self.returns)
                 break
         raise Wrong(f"{problem}\n{self._on_the_example(answer)}")
 
-    def _on_the_example(self, answer: Any) -> str:
+    def _on_the_example(self, answer: Function) -> str:
         if not self.example:
             return "Try a hint."
         for example in (self.example, *self.other_examples):
@@ -233,7 +229,7 @@ class Behaviour(Exercise):
 
 @dataclass(frozen=True, kw_only=True)
 class Checklist(Exercise):
-    """A longer answer. Each of its `behaviours` earns an equal part of the marks."""
+    """A longer answer. Each of its `behaviours` earns an equal part of the points."""
 
     behaviours: tuple[str, ...]  # each completes "Your function..."
     #: Gives one text per behaviour: what is wrong, or "" if it holds. It raises `Wrong` for an
@@ -241,20 +237,21 @@ class Checklist(Exercise):
     test: Callable[[Any, np.random.Generator], Sequence[str]]
     returns: str = ""  # completes "It should return ..."
 
-    def verdict(self, answer: Any, rng: np.random.Generator) -> Verdict:
-        def run(*arguments: Any) -> Any:
+    def verdict(self, answer: Any, seed: int) -> Verdict:
+        from joblib import parallel_config
+
+        def run(*arguments: object) -> object:
             # Only arrays are copied: the test wants to see what happened to its model.
-            output = _call(answer, [_copy_of_array(each) for each in arguments], {})
+            copies = [each.copy() if isinstance(each, np.ndarray) else each for each in arguments]
+            output = _call_with_feedback(answer, copies, {})
             try:
                 return self.tidy(output)
             except (TypeError, ValueError, LookupError, AttributeError, RuntimeError):
-                raise Wrong(
-                    f"It returned {describe(output)}. It should return {self.returns}."
-                ) from None
+                raise Wrong(_wrong_form(output, self.returns)) from None
 
         # With `n_jobs=2`, the recording model would be fitted out of sight in another process.
         with parallel_config(backend="sequential"):
-            problems = self.test(run if self.is_function else answer, rng)
+            problems = self.test(run if self.is_function else answer, np.random.default_rng(seed))
         parts = tuple(not problem for problem in problems)
         if all(parts):
             return Verdict("correct", parts=parts)
@@ -267,18 +264,18 @@ class Checklist(Exercise):
 
 @dataclass(frozen=True, kw_only=True)
 class Asserted(Exercise):
-    """An instructor's own: each test takes the answer and a generator, and asserts."""
+    """Judged by ``test=`` cells: each test takes the answer and a generator, and asserts."""
 
     tests: Sequence[Function]
     private: bool = False
-    on_outcome: Callable[[Any], None] = field(default=lambda outcome: None)
+    on_outcome: Callable[[object], None] = field(default=lambda outcome: None)
 
     def judge(self, answer: Any, rng: np.random.Generator) -> None:
-        outcomes: list[Any] = []  # what each call of the answer returned or raised
+        outcomes: list[object] = []  # what each call of the answer returned or raised
 
-        def watched(*arguments: Any, **options: Any) -> Any:
+        def watched(*arguments: object, **options: object) -> object:
             try:
-                outcomes.append(_run(answer, arguments, options))
+                outcomes.append(_call_and_protect_inputs(answer, arguments, options))
             except (Exception, SystemExit) as error:  # which the test may be waiting for
                 outcomes.append(error)
                 self.on_outcome(error)
@@ -292,9 +289,9 @@ class Asserted(Exercise):
             try:
                 test(tested, rng)
             except (Exception, SystemExit) as error:
-                raise Wrong(self._why(error, test, answer, outcomes)) from None
+                raise Wrong(self._feedback(error, answer, outcomes)) from None
 
-    def _why(self, error: BaseException, test: Function, answer: Any, outcomes: list[Any]) -> str:
+    def _feedback(self, error: BaseException, answer: Function, outcomes: list[object]) -> str:
         by_the_answer = any(outcome is error for outcome in outcomes)
         asserted = isinstance(error, AssertionError) and not by_the_answer
         if self.private:
@@ -316,7 +313,7 @@ class Variant:
     """One student's version of a question, with the variables that it gives them."""
 
     question: str
-    given: Mapping[str, Any]
+    given: Mapping[str, object]
     right: list[float]
 
     def exercise(self, id: str) -> Exercise:
@@ -331,9 +328,8 @@ class Variant:
             if same(answer, right, 0.006):
                 raise Wrong("That is close. Did you round to fewer than four decimals?")
             hits = np.isclose(np.asarray(answer, dtype=float), right, 0, 1e-3).sum()
-            raise Wrong(
-                f"Of the {len(right)} numbers, {hits} match{'es' * (int(hits) == 1)} the answer."
-            )
+            verb = "matches" if hits == 1 else "match"
+            raise Wrong(f"Of the {len(right)} numbers, {hits} {verb} the answer.")
 
         return Asserted(id=id, tests=[test])
 
@@ -349,7 +345,7 @@ class Personal:
     draw: Callable[[np.random.RandomState], Variant]
     shares: bool = False  # whether every number of the answer is from 0 to 1
 
-    def read(self, answer: Any) -> None:
+    def read(self, answer: object) -> None:
         """Raise `Wrong` unless the answer has the right form, which all variants have in common."""
         some = self.draw(np.random.RandomState(0)).right
         if not same(answer, some, np.inf):
@@ -358,16 +354,16 @@ class Personal:
             raise Wrong("Give shares from 0 to 1, not percentages.")
 
 
-def call(function: Any, /, *arguments: Any, **options: Any) -> Any:
+def call(function: object, /, *arguments: object, **options: object) -> Any:
     """Run a student's function on copies, and turn whatever goes wrong into feedback."""
-    return _call(function, copy.deepcopy(arguments), options)
+    return _call_with_feedback(function, copy.deepcopy(arguments), options)
 
 
-def _call(function: Any, arguments: Sequence[Any], options: Mapping[str, Any]) -> Any:
+def _call_with_feedback(function: object, arguments: Arguments, options: Options) -> Any:
     if not callable(function):
         raise Wrong("Pass the function itself to the check: its name, without brackets.")
     try:
-        output = _run(function, arguments, options)
+        output = _call_and_protect_inputs(function, arguments, options)
     except Wrong:
         raise
     except (Exception, SystemExit) as error:
@@ -377,7 +373,7 @@ def _call(function: Any, arguments: Sequence[Any], options: Mapping[str, Any]) -
     return output
 
 
-def _run(function: Function, arguments: Sequence[Any], options: Mapping[str, Any]) -> Any:
+def _call_and_protect_inputs(function: Function, arguments: Arguments, options: Options) -> Any:
     before = [(each, each.tobytes()) for each in arguments if isinstance(each, np.ndarray)]
     numpy_names = dict(vars(np))
     try:
@@ -392,8 +388,8 @@ def _run(function: Function, arguments: Sequence[Any], options: Mapping[str, Any
     return output
 
 
-def _copy_of_array(value: Any) -> Any:
-    return value.copy() if isinstance(value, np.ndarray) else value
+def _wrong_form(output: object, returns: str) -> str:
+    return f"It returned {describe(output)}. It should return {returns}."
 
 
 def _explain(error: BaseException, function: Function) -> str:

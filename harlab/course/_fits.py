@@ -42,7 +42,7 @@ def fill(labs: Sequence[str], output: Path | None) -> Iterator[str]:
         for lesson in lessons:
             yield f"Running lab {lesson.id}"
             if lesson.headline not in ("", "watch"):
-                _lend_data(lesson, scratch)
+                _copy_data(lesson, scratch)
             _run(lesson, scratch)
         packed = output or scratch / "fits.zip"
         _pack(scratch / _cache.folder().relative_to(home()), packed)
@@ -52,7 +52,7 @@ def fill(labs: Sequence[str], output: Path | None) -> Iterator[str]:
         yield f"Wrote {output} ({megabytes:,.1f} MB). Students run: harlab cache add {output.name}"
 
 
-def _lend_data(lesson: Lesson, scratch: Path) -> None:
+def _copy_data(lesson: Lesson, scratch: Path) -> None:
     original = _store.location(lesson.headline)
     if original.exists():
         copy = scratch / original.relative_to(home())
@@ -67,7 +67,7 @@ def _lend_data(lesson: Lesson, scratch: Path) -> None:
 
 
 def _run(lesson: Lesson, scratch: Path) -> None:
-    """Unsolved, since a lab then uses its reference answers."""
+    """Run the students' notebook as it is. It then uses the reference answers."""
     notebook = nbformat.read(student_file(lesson), 4)
     client = NotebookClient(notebook, store_widget_state=False, extra_arguments=["--log-level=40"])
     settings = {"HARLAB_HOME": str(scratch), "HARLAB_OFFLINE": "1"}

@@ -1,4 +1,4 @@
-"""An instructor's cell of asserts, as a test of an answer."""
+"""A ``test=`` or ``private=`` cell of asserts, as a test of an answer."""
 
 from collections.abc import Mapping
 from textwrap import indent
@@ -14,8 +14,8 @@ def test_code(code: str, id: str) -> str:
     return f"def test({id}, rng):\n{indent(code, '    ')}"
 
 
-def asserted(id: str, code: str, names: Mapping[str, Any]) -> Asserted:
+def asserted(id: str, code: str, names: Mapping[str, object]) -> Asserted:
     """The exercise that these asserts make. They may use `np`, and the notebook's `names`."""
-    namespace = {**names, "np": np}
+    namespace: dict[str, Any] = {**names, "np": np}
     exec(test_code(code, id), namespace)
     return Asserted(id=id, tests=[namespace["test"]])

@@ -41,9 +41,9 @@ class Judge:
         self.draw: int | None = None
         self._references: Namespace = {"__name__": "reference", "np": np, "pd": pd}
         #: For each exercise: the answer that was checked last, and what its own name held then.
-        self._checked: dict[str, tuple[Any, Any]] = {}
+        self._checked: dict[str, tuple[object, object]] = {}
 
-    def check(self, exercise: Exercise | Personal, answer: Any, seed: int = 0) -> Verdict:
+    def check(self, exercise: Exercise | Personal, answer: object, seed: int = 0) -> Verdict:
         """Judge an answer, and from now on take it as the student's answer to this exercise."""
         self._checked[exercise.id] = answer, self.namespace.get(exercise.id)
         return self.verdict(exercise, answer, seed)
@@ -54,21 +54,21 @@ class Judge:
         named_now = self.namespace.get(id)
         return checked if named_now is named_then else named_now
 
-    def verdict(self, exercise: Exercise | Personal, answer: Any, seed: int = 0) -> Verdict:
+    def verdict(self, exercise: Exercise | Personal, answer: object, seed: int = 0) -> Verdict:
         """Of a personal exercise, only the form of the answer can be judged here."""
-        return self._with_help(exercise, answer, seed)[0]
+        return self._verdict_with_references(exercise, answer, seed)[0]
 
     def runner(self, id: str) -> tuple[Function, list[str]]:
         """The student's function if it is correct, and the reference answer if it is not.
 
-        With it come the ids of the reference answers that its output rests on.
+        With it come the ids of the reference answers that its output depends on.
         """
         exercise, function = self.exercises[id], self.current(id)
-        verdict, borrowed = self._with_help(exercise, function, 0)
+        verdict, borrowed = self._verdict_with_references(exercise, function, 0)
         if not verdict:
             function, borrowed = self.reference(id), [id]
 
-        def run(*arguments: Any, **options: Any) -> Any:
+        def run(*arguments: object, **options: object) -> object:
             with self.using({each: self.reference(each) for each in borrowed}):
                 return exercise.tidy(function(*arguments, **options))
 
@@ -83,7 +83,7 @@ class Judge:
         return self._references[id]
 
     @contextmanager
-    def using(self, names: Mapping[str, Any]) -> Iterator[None]:
+    def using(self, names: Mapping[str, object]) -> Iterator[None]:
         """For a moment, give these values to names of the notebook."""
         before = {name: self.namespace[name] for name in names if name in self.namespace}
         self.namespace.update(names)
@@ -94,10 +94,10 @@ class Judge:
                 self.namespace.pop(name, None)
             self.namespace.update(before)
 
-    def _with_help(
-        self, exercise: Exercise | Personal, answer: Any, seed: int
+    def _verdict_with_references(
+        self, exercise: Exercise | Personal, answer: object, seed: int
     ) -> tuple[Verdict, list[str]]:
-        """A mistake costs marks once: wrong earlier answers are replaced by the reference ones."""
+        """A mistake costs points once: wrong earlier answers are replaced by the reference ones."""
         borrowed = self._wrong_earlier_answers(exercise.id, answer)
         with self.using({id: self.reference(id) for id in borrowed}):
             verdict = self._try(exercise, answer, seed)
@@ -110,12 +110,12 @@ class Judge:
         note = f"Your {names} is not correct yet, so this check used the reference answer for that."
         return replace(verdict, message=f"{verdict.message}\n{note}".strip()), borrowed
 
-    def _wrong_earlier_answers(self, id: str, answer: Any) -> list[str]:
+    def _wrong_earlier_answers(self, id: str, answer: object) -> list[str]:
         if self.lesson.edition == 1:  # whose exercises do not build on each other
             return []
         ids = list(self.exercises)
         earlier = ids[: ids.index(id)] if id in ids else ids
-        read = {name for name, _ in _reached(answer, set())}
+        read = {name for name, _ in _globals_read(answer, set())}
         return [
             each
             for each in earlier
@@ -124,21 +124,21 @@ class Judge:
             and not self.verdict(self.exercises[each], self.namespace.get(each))
         ]
 
-    def _try(self, exercise: Exercise | Personal, answer: Any, seed: int) -> Verdict:
+    def _try(self, exercise: Exercise | Personal, answer: object, seed: int) -> Verdict:
         if answer is None or answer is ...:
             return Exercise(id="").check(answer)
-        if any(_is_harlabs(thing) for _, thing in [("", answer), *_reached(answer, set())]):
+        if any(_is_harlabs(thing) for _, thing in [("", answer), *_globals_read(answer, set())]):
             return Verdict("wrong", USES_HARLAB)
         if isinstance(exercise, Personal):
             return form_only(exercise, answer)
         if isinstance(exercise, Measured):
             seed = self.namespace.get("my_draw", 0) if self.draw is None else self.draw
         elif callable(answer) and exercise.is_function and not isinstance(exercise, Asserted):
-            answer = _guarded(answer, exercise.forbidden)
+            answer = _refusing_shortcuts(answer, exercise.forbidden)
         return exercise.check(answer, seed)
 
 
-def form_only(exercise: Answer | Measured | Personal, answer: Any) -> Verdict:
+def form_only(exercise: Answer | Measured | Personal, answer: object) -> Verdict:
     """Say whether the answer has the right form, and nothing about whether it is right."""
     try:
         exercise.read(answer)
@@ -147,17 +147,17 @@ def form_only(exercise: Answer | Measured | Personal, answer: Any) -> Verdict:
     return RECORDED
 
 
-def _reached(thing: Any, seen: set[int]) -> Iterator[tuple[str, Any]]:
+def _globals_read(thing: object, seen: set[int]) -> Iterator[tuple[str, object]]:
     """Each global name that a function reads, by itself or through a helper, with its value."""
     if id(thing) in seen:
         return
     seen.add(id(thing))
     if isinstance(thing, partial | MethodType):
-        yield from _reached(thing.func if isinstance(thing, partial) else thing.__func__, seen)
+        yield from _globals_read(thing.func if isinstance(thing, partial) else thing.__func__, seen)
     if not isinstance(thing, FunctionType):
         return
     if hasattr(thing, "__wrapped__"):
-        yield from _reached(thing.__wrapped__, seen)
+        yield from _globals_read(thing.__wrapped__, seen)
     for step in instructions(thing.__code__):
         if step.opname == "IMPORT_NAME":
             yield "", ModuleType(step.argval)
@@ -165,22 +165,22 @@ def _reached(thing: Any, seen: set[int]) -> Iterator[tuple[str, Any]]:
             value = thing.__globals__.get(step.argval)
             yield step.argval, value
             if getattr(value, "__globals__", thing.__globals__) is thing.__globals__:
-                yield from _reached(value, seen)
+                yield from _globals_read(value, seen)
 
 
-def _is_harlabs(thing: Any) -> bool:
+def _is_harlabs(thing: object) -> bool:
     home = thing.__name__ if isinstance(thing, ModuleType) else getattr(thing, "__module__", "")
     return str(home).partition(".")[0] == "harlab"
 
 
-def _guarded(function: Function, forbidden: Collection[str]) -> Function:
+def _refusing_shortcuts(function: Function, forbidden: Collection[str]) -> Function:
     """The function, refused if it calls harlab or a forbidden function under whatever name."""
 
     @wraps(function)
-    def guarded(*arguments: Any, **options: Any) -> Any:
+    def guarded(*arguments: object, **options: object) -> object:
         refusals = []
 
-        def on_call(frame: FrameType, event: str, _: Any) -> None:
+        def on_call(frame: FrameType, event: str, _: object) -> None:
             module, name = str(frame.f_globals.get("__name__")), frame.f_code.co_name
             if module.partition(".")[0] == "harlab" and module != _GIVEN_TO_ANSWERS:
                 refusals.append(USES_HARLAB)

@@ -1,21 +1,27 @@
 """What a lab consists of besides its notebook."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import import_module
 from numbers import Real
 from pkgutil import iter_modules
+from typing import TypeGuard
+
+import pandas as pd
 
 from harlab._validate import listing
 from harlab.course import lessons
 from harlab.course._exercise import Exercise, Personal
+from harlab.course._instructor_tests import asserted
+from harlab.course._source import cell_texts, reference_code, source_file
 from harlab.course.lessons import edition_1
 
 
 @dataclass(frozen=True)
 class Guess:
-    """A prediction to commit to: one of `options`, or else a number from `low` to `high`."""
+    """A student's prediction: one of `options`, or else a number from `low` to `high`."""
 
     question: str
     low: float = 0
@@ -32,7 +38,10 @@ class Guess:
         unit = {"%": " (percent)", "": ""}.get(self.unit, f" ({self.unit.strip()})")
         return f"a number from {self.low:g} to {self.high:g}{unit}"
 
-    def accepts(self, value: object) -> bool:
+    def in_words(self, value: float | str) -> str:
+        return str(value) if self.options else f"{float(value):g}{self.unit}"
+
+    def accepts(self, value: object) -> TypeGuard[float | str]:
         return value in self.options if self.options else isinstance(value, Real)
 
 
@@ -53,7 +62,7 @@ class Lesson:
     minutes: int
     headline: str  # the data set that it is written for, or "" if it uses none of harlab's
     personal: Personal  # set only in a release for marks
-    reported: str = ""  # the headline number that students report, if they do
+    reported: str = ""  # what the number is that students give to `lab.report`, if they do
     edition: int = 1
     exercises: tuple[Exercise, ...] = ()
     guesses: Mapping[str, Guess] = field(default_factory=dict)
@@ -96,4 +105,22 @@ def find_lesson(name: str | int, edition: int | None = None) -> Lesson:
             f"This harlab has no edition {edition!r} of lab {number}. It has: "
             f"{listing(sorted(known))}. For a newer notebook, upgrade harlab."
         )
-    return import_module(known[edition or max(known)]).LESSON
+    return _load(known[edition or max(known)])
+
+
+@cache
+def _load(module: str) -> Lesson:
+    """A module's lesson, plus the exercises that have a ``test=`` cell in the lab's source."""
+    lesson = import_module(module).LESSON
+    if not (tests := cell_texts(lesson, "test")):
+        return lesson
+    cells, exercises = reference_code(lesson), {each.id: each for each in lesson.exercises}
+    for id, code in tests.items():
+        is_function = bool(re.search(rf"^def {id}\(", cells.get(id, ""), re.M))
+        exercises[id] = replace(asserted(id, code, {"pd": pd}), is_function=is_function)
+    if unpaired := exercises.keys() ^ cells.keys():
+        raise ValueError(
+            f"In {source_file(lesson)}, {listing(sorted(unpaired))} needs both an exercise= cell "
+            "and a test= cell, with the same id."
+        )
+    return replace(lesson, exercises=tuple(exercises[id] for id in cells))

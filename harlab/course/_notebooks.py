@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from copy import deepcopy
 from html import escape
-from typing import Any, Literal
+from typing import Literal
 
 import nbformat
 from nbformat import NotebookNode
@@ -52,7 +52,7 @@ def build(
 ) -> NotebookNode:
     source = deepcopy(lab.cells)
     if lab.seed:
-        source[lab.end_of_work() : lab.end_of_work()] = _personal(lab, student)
+        source[lab.end_of_work() : lab.end_of_work()] = _personal_exercise(lab, student)
         how = _HOW_IT_IS_MARKED[lab.lesson.edition]
         title, _, text = source[0].source.partition("\n")
         about_it = {"file": lab.file_name, "worth": lab.worth, "how": how}
@@ -75,9 +75,9 @@ def build(
     for number, cell in enumerate(source):
         if cell.source and (claims or "claims" not in cell.metadata.get("tags", ())):
             cell.id = f"cell-{number}"
-            _finish(cell, lab, student, solved=kind == "solved")
+            _finish_cell(cell, lab, student, solved=kind == "solved")
             cells.append(cell)
-    about: dict[str, Any] = {"lab": lab.lesson.id, "version": lab.lesson.edition}
+    about: dict[str, object] = {"lab": lab.lesson.id, "version": lab.lesson.edition}
     about |= {"key": lab.key, "student": student} if lab.seed else {}
     about |= {"release": lab.release} if lab.release else {}
     metadata = {
@@ -89,7 +89,7 @@ def build(
 
 
 def handed_out(lab: Assignment) -> list[NotebookNode]:
-    """The cells that students got, but for the numbers of each one's variant."""
+    """The cells that students got, except for the numbers of each one's variant."""
     if not lab.built:
         lab.built = build(lab, "student").cells
     return lab.built
@@ -118,7 +118,7 @@ def _embedded(diagram: re.Match[str]) -> str:
     return f'<img alt="{words}" src="data:image/svg+xml;base64,{content}">'
 
 
-def _personal(lab: Assignment, student: str) -> Iterator[NotebookNode]:
+def _personal_exercise(lab: Assignment, student: str) -> Iterator[NotebookNode]:
     id, variant = lab.lesson.personal.id, lab.variant(student)
     whose = f"These numbers were drawn for `{student}` alone." if student else ""
     yield new_markdown_cell(
@@ -131,7 +131,7 @@ def _personal(lab: Assignment, student: str) -> Iterator[NotebookNode]:
     yield new_code_cell(f'lab.check("{id}", {id})')
 
 
-def _finish(cell: NotebookNode, lab: Assignment, student: str, solved: bool) -> None:
+def _finish_cell(cell: NotebookNode, lab: Assignment, student: str, solved: bool) -> None:
     role, cell.metadata = cell.metadata, NotebookNode()
     if cell.cell_type == "markdown":
         cell.source = _DIAGRAM.sub(_embedded, cell.source)
@@ -147,12 +147,12 @@ def _finish(cell: NotebookNode, lab: Assignment, student: str, solved: bool) -> 
 
     if id := role.get("exercise"):
         cell.source = cell.source if solved else blanked(cell.source, id)
-        _label(cell, id, solution=True)
+        _label_for_nbgrader(cell, id, solution=True)
     elif (id := role.get("written")) and not lab.seed and id not in lab.own:
         cell.source += AFTER_QUESTION.format(id=id)
     elif id := role.get("rubric"):
         cell.source = f"{ANSWER_HEADING.format(id=id)}\n\n{cell.source if solved else ANSWER_BLANK}"
-        _label(cell, id, solution=True, grade=True, points=lab.points[id])
+        _label_for_nbgrader(cell, id, solution=True, grade=True, points=lab.points[id])
     elif cell.cell_type == "code" and (check := re.search(r'lab\.check\(\s*"(\w+)"', cell.source)):
         id = check.group(1)
         if id in lab.private:
@@ -160,7 +160,7 @@ def _finish(cell: NotebookNode, lab: Assignment, student: str, solved: bool) -> 
         if solved:
             hidden = _hidden_tests(lab, id, student)
             cell.source = f"### BEGIN HIDDEN TESTS\n{hidden}\n### END HIDDEN TESTS\n{cell.source}"
-        _label(cell, f"check-{id}", grade=True, locked=True, points=lab.points[id])
+        _label_for_nbgrader(cell, f"check-{id}", grade=True, locked=True, points=lab.points[id])
     elif "task" in role.get("tags", ()) and not solved:
         cell.source = cell.source.partition("\n")[0] + "\n"
     elif "folded" in role.get("tags", ()):
@@ -170,7 +170,7 @@ def _finish(cell: NotebookNode, lab: Assignment, student: str, solved: bool) -> 
         cell.source = f"# Run this cell to read the result\n{cell.source}"
 
 
-def _label(cell: NotebookNode, id: str, **settings: Any) -> None:
+def _label_for_nbgrader(cell: NotebookNode, id: str, **settings: object) -> None:
     plain = {"schema_version": 3, "grade": False, "solution": False, "locked": False}
     cell.id, cell.metadata["nbgrader"] = id, NotebookNode(plain, grade_id=id, **settings)
 

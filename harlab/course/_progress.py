@@ -64,15 +64,16 @@ def _page(folder: Path) -> str:
         *rows,
     ]
     next_step = "You have finished the course."
-    if saved := _next([saved for saved in to_do if saved.marks or saved.lab not in done], mine):
+    to_do = [saved for saved in to_do if saved.marks or saved.lab not in done]
+    if saved := _next_notebook(to_do, mine):
         name = f"lab {saved.lab}, {course[saved.lab]}"
         next_step = f"**Next:** start {_link(saved, name)}."
         if saved.started:
             id, state = next(iter(saved.open_tasks.items()))
             link = _link(saved, name, "#Quiz" if id == "quiz" else f"#cell-id={quote(id)}")
             next_step = (
-                f"**Next:** go on with {link}, at {_task(id, state)}. If you have shut down since, "
-                "click that cell, and choose **Run > Run All Above Selected Cell**."
+                f"**Next:** go on with {link}, at {_task_in_words(id, state)}. If you have shut "
+                "down since, click that cell, and choose **Run > Run All Above Selected Cell**."
             )
     elif missing := [lab for lab in course if lab not in done]:
         next_step = f"**Next:** lab {missing[0]}. The table says how to get it."
@@ -81,7 +82,7 @@ def _page(folder: Path) -> str:
     return "\n\n".join([_HEADING, _UPDATE, summary, next_step, lines, _ABOUT]) + "\n"
 
 
-def _next(to_do: list[Saved], mine: list[Saved]) -> Saved | None:
+def _next_notebook(to_do: list[Saved], mine: list[Saved]) -> Saved | None:
     """The notebook that was saved last or, if that is finished, the next one that is not."""
     last = max((each for each in mine if each.started), key=lambda s: s.saved_at, default=None)
     if last in to_do:
@@ -100,10 +101,10 @@ def _row(saved: Saved, name: str, is_only: bool) -> list[str]:
         state = "**Finished**"
     elif saved.started:
         state = "Started"
-        left = ", ".join(_task(*task) for task in saved.open_tasks.items())
+        left = ", ".join(_task_in_words(*task) for task in saved.open_tasks.items())
     lab = _link(saved, name)
     if not is_only:
-        lab += f"<br>{_plain(saved.path.name)}"
+        lab += f"<br>{_escaped(saved.path.name)}"
     return [
         lab,
         state,
@@ -114,10 +115,10 @@ def _row(saved: Saved, name: str, is_only: bool) -> list[str]:
     ]
 
 
-def _task(id: str, state: str) -> str:
+def _task_in_words(id: str, state: str) -> str:
     if id == "quiz":
         return "the quiz"
-    name = f"`{id}`" if id.isidentifier() else _plain(id)
+    name = f"`{id}`" if id.isidentifier() else _escaped(id)
     return name if state in ("open", "not attempted") else f"{name} ({state})"
 
 
@@ -130,6 +131,6 @@ def _link(saved: Saved, words: str, place: str = "") -> str:
     return f"{link} **(for marks)**" if saved.marks else link
 
 
-def _plain(text: str) -> str:
+def _escaped(text: str) -> str:
     """Text that Markdown shows as it is."""
-    return re.sub(r"[^\w .-]|(?<!\w)_|_(?![^\W_])", lambda mark: f"&#{ord(mark[0])};", text)
+    return re.sub(r"[^\w .-]|(?<!\w)_|_(?![^\W_])", lambda sign: f"&#{ord(sign[0])};", text)

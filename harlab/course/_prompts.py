@@ -5,53 +5,59 @@ above and below it.
 """
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from string import ascii_lowercase
-from typing import Any
 
 import ipywidgets as widgets
-from IPython.display import HTML, DisplayHandle, display
+from IPython.display import DisplayHandle, display
 
-from harlab.course._html import box, text
+from harlab.course._display import Page, note
+from harlab.course._html import box, plain, text
 from harlab.course._lesson import Guess, Question
+from harlab.course._saved import Choice
 from harlab.data import _store
 from harlab.data._catalogue import find
 
 
-class _WithStill(widgets.VBox):
+class _Widgets(widgets.VBox):
     """Widgets, with the HTML that stands in for them in a saved notebook."""
 
-    still = ""
+    def __init__(self, children: list[widgets.Widget], saved_view: str) -> None:
+        self.saved_view = saved_view
+        super().__init__(children)
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        return super()._repr_mimebundle_(**options) | {"text/html": self.still}
+    def __repr__(self) -> str:
+        return plain(self.saved_view)
+
+    def _repr_mimebundle_(self, **options: object) -> dict[str, object]:
+        return super()._repr_mimebundle_(**options) | {"text/html": self.saved_view}
 
 
-class _Choice(DisplayHandle):
+class _ChoiceOutput(DisplayHandle):
     """The output that shows a choice. `read_saved` finds the choice in its metadata."""
 
-    def __init__(self, key: str, value: str | float | None, html: str) -> None:
+    def __init__(self, key: str, value: Choice, html: str) -> None:
         super().__init__()
         self._key = key
         self.show(value, html, update=False)
 
-    def show(self, value: str | float | None, html: str, update: bool = True) -> None:
+    def show(self, value: Choice, html: str, update: bool = True) -> None:
         noted = {"harlab": {"choices": {self._key: value}}}
-        display(HTML(html), metadata=noted, display_id=self.display_id, update=update)
+        display(Page(html), metadata=noted, display_id=self.display_id, update=update)
 
 
-def _options(options: Any) -> widgets.RadioButtons:
+def _radio_buttons(options: Sequence[object]) -> widgets.RadioButtons:
     return widgets.RadioButtons(options=options, value=None, layout={"width": "auto"})
 
 
 def ask_guess(
-    id: str, guess: Guess, earlier: Any, record: Callable[[Any], None]
+    id: str, guess: Guess, earlier: Choice, record: Callable[[float | str], None]
 ) -> Callable[[], None]:
     """Take one guess. Return the function that locks it, for when the result is shown."""
     # A slider that stays where it starts sends no event, so that guess needs a button.
     button = widgets.Button(description="Guess this value")
     if guess.options:
-        control = _options(guess.options)
+        control = _radio_buttons(guess.options)
     else:
         control = widgets.FloatSlider(
             guess.low,
@@ -64,25 +70,25 @@ def ask_guess(
         )
     if earlier is not None:
         control.value = earlier
-    note = widgets.HTML()
+    locked = widgets.HTML()
     row = [control] if guess.options else [control, button]
 
-    def kept(value: Any) -> str:
-        shown = value if guess.options else f"{value:g}{guess.unit}"
-        return box(f"Your guess: {shown}.", "It is kept. Go on to the next cell.", "good")
+    def kept(value: float | str) -> str:
+        heading = f"Your guess: {guess.in_words(value)}."
+        return box(heading, "It is kept. Go on to the next cell.", "good")
 
-    def changed(_: Any) -> None:
+    def changed(_: object) -> None:
         record(control.value)
         choice.show(control.value, kept(control.value))
 
     def lock() -> None:
         control.disabled = button.disabled = True
-        note.value = "The result is out. To change your guess, run this cell again."
+        locked.value = "The result is out. To change your guess, run this cell again."
 
     how = f'To use the keyboard, write `lab.guess("{id}", ...)` with {guess.form} for the dots.'
-    display(HTML(box("Predict.", f"{guess.question}\n{how}")))
-    display(widgets.VBox([widgets.HBox(row), note]))
-    choice = _Choice(f"guess {id}", earlier, "" if earlier is None else kept(earlier))
+    display(note("Predict.", f"{guess.question}\n{how}"))
+    display(widgets.VBox([widgets.HBox(row), locked]))
+    choice = _ChoiceOutput(f"guess {id}", earlier, "" if earlier is None else kept(earlier))
     control.observe(changed, "value")
     button.on_click(changed)
     return lock
@@ -96,11 +102,11 @@ def lettered(question: Question) -> dict[str, str]:
 
 
 def ask_question(
-    number: int, question: Question, earlier: Any, record: Callable[[str], None]
+    number: int, question: Question, earlier: Choice, record: Callable[[str], None]
 ) -> None:
     """Show one question of a quiz, and give feedback on each choice."""
     labels = {option: f"{letter}) {option}" for letter, option in lettered(question).items()}
-    control = _options([(label, option) for option, label in labels.items()])
+    control = _radio_buttons([(label, option) for option, label in labels.items()])
     control.value = earlier if earlier in list(labels) else None
 
     def feedback() -> str:
@@ -112,15 +118,13 @@ def ask_question(
             return box("Correct.", why + yours, "good")
         return box("Not quite.", question.wrong[control.value] + yours, "warn")
 
-    def answered(_: Any) -> None:
+    def answered(_: object) -> None:
         record(control.value)
         choice.show(control.value, feedback())
 
-    options = _WithStill([control])
-    options.still = text("\n".join(labels.values()))
-    display(HTML(box(f"{number}.", question.text)))
-    display(options)
-    choice = _Choice(f"quiz {number}", control.value, feedback())
+    display(note(f"{number}.", question.text))
+    display(_Widgets([control], text("\n".join(labels.values()))))
+    choice = _ChoiceOutput(f"quiz {number}", control.value, feedback())
     control.observe(answered, "value")
 
 
@@ -133,7 +137,7 @@ def download_box(name: str, heading: str, body: str) -> widgets.VBox:
     button = widgets.Button(description=label, button_style="primary", layout={"width": "24em"})
     progress, outcome = widgets.Output(), widgets.HTML()
 
-    def clicked(_: Any) -> None:
+    def clicked(_: object) -> None:
         button.disabled, outcome.value = True, ""
         with progress:
             try:
@@ -148,6 +152,4 @@ def download_box(name: str, heading: str, body: str) -> widgets.VBox:
 
     button.on_click(clicked)
     banner = widgets.HTML(box(heading, f"{body} Licence of `{name}`: {entry.licence}.", "warn"))
-    whole = _WithStill([banner, button, progress, outcome])
-    whole.still = banner.value
-    return whole
+    return _Widgets([banner, button, progress, outcome], banner.value)

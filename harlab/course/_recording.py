@@ -5,9 +5,10 @@ knows every window again, however the answer selects it.
 """
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from harlab.course._exercise import Wrong
 
@@ -48,7 +49,7 @@ class Recorder:
         class Model(ClassifierMixin, BaseEstimator):
             """Right about a share `skill` of the windows. Which ones depends on its training."""
 
-            def fit(self, X: Any, y: Any) -> Self:
+            def fit(self, X: np.ndarray, y: ArrayLike) -> Self:
                 labels = np.ravel(y)
                 if len(labels) != len(X):
                     raise ValueError(f"fit got {len(X)} windows, but {len(labels)} labels")
@@ -56,7 +57,7 @@ class Recorder:
                 self.classes_, self.number_ = ACTIVITIES, len(recorder.fits) - 1
                 return self
 
-            def predict(self, X: Any) -> np.ndarray:
+            def predict(self, X: np.ndarray) -> np.ndarray:
                 if not hasattr(self, "number_"):
                     raise ValueError("this model is not trained yet")
                 fit, rows = recorder.fits[self.number_], recorder.rows(X)
@@ -69,7 +70,7 @@ class Recorder:
 
         self.model = Model()
 
-    def rows(self, X: Any) -> np.ndarray:
+    def rows(self, X: np.ndarray) -> np.ndarray:
         numbers = np.reshape(np.asarray(X, dtype=float), (len(X), -1))[:, -1]
         rows = np.clip(np.nan_to_num(numbers), 0, len(self.y) - 1).astype(int)
         self._saw_changed_windows |= not np.array_equal(rows, numbers)
@@ -106,7 +107,7 @@ class Recorder:
             raise Wrong("The model was trained, but never tested. Call its `score` or `predict`.")
         return folds
 
-    def accuracy(self, fold: Fold, among: Any = None) -> float:
+    def accuracy(self, fold: Fold, among: np.ndarray | None = None) -> float:
         """On the fold's test windows, or on those of them where the mask `among` is true."""
         rows = [row for row in fold.predicted if among is None or among[row]]
         return float(np.mean([fold.predicted[row] == self.y[row] for row in rows] or [np.nan]))
@@ -120,7 +121,7 @@ def numbered(rng: np.random.Generator, *shape: int) -> np.ndarray:
 
 
 def some_people(rng: np.random.Generator, n: int) -> np.ndarray:
-    """Whose each window is. The ids are not 0, 1, 2..., and the windows are not sorted by them."""
+    """The person of each window. The ids are not 0, 1, 2..., and they are not sorted."""
     ids = rng.choice(np.arange(20, 90), n, replace=False)
     return rng.permutation(np.repeat(ids, rng.permutation(12 + 3 * np.arange(n))))
 

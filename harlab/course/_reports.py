@@ -26,7 +26,7 @@ class Report:
     data: Windows | None = None
     split: splits.Split | None = None
     folder: Path | None = None
-    _keeps: TemporaryDirectory[str] | None = None  # the folder goes when the reports do
+    _temporary: TemporaryDirectory[str] | None = None  # it is deleted with the last report
 
     def __repr__(self) -> str:
         return f"Report {self.name} (invented for this lab). {self.abstract}"
@@ -37,7 +37,7 @@ class Report:
 
 def invent() -> tuple[Report, Report, Report]:
     """Always on ``watch``, so that the right verdicts are the same for everybody."""
-    data, model, keeps = load("watch"), FeatureForest(n_estimators=20), TemporaryDirectory()
+    data, model, temporary = load("watch"), FeatureForest(n_estimators=20), TemporaryDirectory()
     split = splits.random_windows(data)
     split.name = "as handed over"
     score = evaluate(model, data, split).runs()["accuracy"][0]
@@ -56,7 +56,7 @@ def invent() -> tuple[Report, Report, Report]:
             model=model,
             data={"name": "watch", **source},
         )
-        return Path(keeps.name, name), protocol
+        return Path(temporary.name, name), protocol
 
     def first_split(windows: Windows) -> splits.Split:
         return partition(windows, "subject", protocol._terms.split)[0]
@@ -79,8 +79,8 @@ def invent() -> tuple[Report, Report, Report]:
     right_wrist = data.where(position="right wrist")
     return (
         Report("A", a, data=data, split=split),
-        Report("B", b, data, first_split(data), folder_b, keeps),
-        Report("C", c, right_wrist, first_split(right_wrist), folder_c, keeps),
+        Report("B", b, data, first_split(data), folder_b, temporary),
+        Report("C", c, right_wrist, first_split(right_wrist), folder_c, temporary),
     )
 
 

@@ -1,6 +1,6 @@
 """What a saved notebook says about its student's work.
 
-Jupyter's server reads notebooks with this too, so it needs only the standard library.
+Jupyter's server loads this module when it starts, so it must import nothing that is slow.
 """
 
 import hashlib
@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import takewhile
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ _VERDICTS = {
     "Not attempted": "not attempted",
 }
 
-Choices = dict[str, str | float | None]
+Choice = str | float | None  # a guess or a quiz answer, or None for an open question
 Cell = dict[str, Any]
 
 
@@ -39,11 +39,23 @@ class Saved:
     edition: int
     marks: bool
     title: str
-    started: bool
+    has_run: bool
     exercises: dict[str, str]  # the state of each, by id
-    written: dict[str, str]
+    questions: tuple[str, ...]  # the ids of those that are answered in words
     has_quiz: bool
-    choices: Choices  # the guesses and quiz answers that it shows; None for an open question
+    choices: dict[str, Choice]
+    cells: list[Cell]
+
+    @cached_property
+    def written(self) -> dict[str, str]:
+        """The state of each written answer, by id."""
+        from harlab.course._written_states import written_states
+
+        return written_states(self)
+
+    @property
+    def started(self) -> bool:
+        return self.has_run or "written" in self.written.values()
 
     @property
     def quiz(self) -> list[bool]:
@@ -67,8 +79,7 @@ def read_saved(path: Path) -> Saved | None:
         code = [cell for cell in cells if cell["cell_type"] == "code"]
         sources = [_source(cell) for cell in code]
         title = re.search(r"^# (?:Lab \w+: )?(.+)", "\n".join(map(_source, cells[:1])), re.M)
-        exercises = {id: _state(id, code) for cell in code if (id := _task(cell))}
-        written = _written(cells)
+        exercises = {id: _saved_verdict(id, code) for cell in code if (id := _task_id(cell))}
         return Saved(
             path,
             path.stat().st_mtime,
@@ -76,16 +87,17 @@ def read_saved(path: Path) -> Saved | None:
             int(about["version"]),
             marks=any(re.search(r"Lab\([^)]*marks=True", source) for source in sources),
             title=title[1] if title else "",
-            started=any(cell["execution_count"] for cell in code) or "written" in written.values(),
+            has_run=any(cell["execution_count"] for cell in code),
             exercises=exercises,
-            written=written,
+            questions=tuple(id for id in map(_task_id, cells) if id and id not in exercises),
             has_quiz=any(re.search(r"^lab\.quiz\(", source, re.M) for source in sources),
             choices={
                 key: value
                 for cell in code
                 for output in cell["outputs"]
-                for key, value in _noted(output).get("choices", {}).items()
+                for key, value in _harlab_metadata(output).get("choices", {}).items()
             },
+            cells=cells,
         )
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return None
@@ -117,7 +129,7 @@ def fingerprints(id: str, sources: Iterable[str]) -> list[str]:
     return [hashlib.sha256(source).hexdigest()[:12] for source in found]
 
 
-def _state(id: str, code: list[Cell]) -> str:
+def _saved_verdict(id: str, code: list[Cell]) -> str:
     """The saved verdict on an exercise, unless its code was edited after that check."""
     present, states = fingerprints(id, map(_source, code)), []
     for cell in code:
@@ -125,31 +137,13 @@ def _state(id: str, code: list[Cell]) -> str:
             continue
         for output in cell["outputs"]:
             heading = "".join(output.get("data", {}).get("text/plain", "")).partition(".")[0]
-            if heading in _VERDICTS:
-                is_current = _noted(output).get("code") in (None, *present)
+            if heading in _VERDICTS and "choices" not in _harlab_metadata(output):  # not a quiz
+                is_current = _harlab_metadata(output).get("code") in (None, *present)
                 states.append(_VERDICTS[heading] if is_current else "changed since its check")
     return max(states, key=lambda state: state in DONE, default="not checked")
 
 
-def _written(cells: list[Cell]) -> dict[str, str]:
-    """An answer stands in its own cell, or in a text cell that the student added under that."""
-    states: dict[str, str] = {}
-    for number, cell in enumerate(cells):
-        if cell["cell_type"] != "code" and (id := _task(cell)):
-            added = takewhile(_is_added, cells[number + 1 :])
-            text = "".join(_source(each) for each in [cell, *added] if each["cell_type"] != "code")
-            text = text.replace(ANSWER_HEADING.format(id=id), "").replace(ANSWER_BLANK, "")
-            if states.get(id) != "written":
-                states[id] = "written" if text.strip() else "open"
-    return states
-
-
-def _is_added(cell: Cell) -> bool:
-    handed_out = re.fullmatch(r"cell-\d+", cell.get("id", "cell-0"))
-    return not handed_out and "nbgrader" not in cell["metadata"]
-
-
-def _task(cell: Cell) -> str | None:
+def _task_id(cell: Cell) -> str | None:
     label = cell["metadata"].get("nbgrader", {})
     return str(label["grade_id"]) if label.get("solution") else None
 
@@ -158,5 +152,5 @@ def _source(cell: Cell) -> str:
     return "".join(cell["source"])
 
 
-def _noted(output: dict[str, Any]) -> dict[str, Any]:
+def _harlab_metadata(output: dict[str, Any]) -> dict[str, Any]:
     return output.get("metadata", {}).get("harlab", {})

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from jupyter_server.serverapp import ServerApp
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
-_STILLS = {"text/html", "application/vnd.plotly.v1+json"}
+_SAVED_VIEWS = {"text/html", "application/vnd.plotly.v1+json"}
 _RUN_AGAIN = "This is a saved view. To use its controls, run this cell again."
 
 
@@ -27,7 +27,7 @@ def _load_jupyter_server_extension(server: "ServerApp") -> None:
 
 
 def _install(server: "ServerApp") -> None:
-    server.contents_manager.register_pre_save_hook(save_stills)
+    server.contents_manager.register_pre_save_hook(remove_widgets)
     server.contents_manager.register_post_save_hook(update_progress)
     start = server.kernel_manager.start_kernel
 
@@ -41,7 +41,7 @@ def _install(server: "ServerApp") -> None:
     server.kernel_manager.start_kernel = start_kernel  # type: ignore[method-assign]
 
 
-def save_stills(model: dict[str, Any], **_: Any) -> None:
+def remove_widgets(model: dict[str, Any], **_: object) -> None:
     """A widget ends with its kernel, so keep only the plain view that comes with it."""
     about = model["content"].get("metadata", {}) if model.get("type") == "notebook" else {}
     if "harlab" not in about or "widgets" in about:  # the student chose to save the widgets
@@ -50,14 +50,14 @@ def save_stills(model: dict[str, Any], **_: Any) -> None:
         live = [each for each in cell.get("outputs", ()) if _WIDGET in each.get("data", {})]
         for output in live:
             del output["data"][_WIDGET]
-            if not output["data"].keys() & _STILLS:
+            if not output["data"].keys() & _SAVED_VIEWS:
                 cell["outputs"].remove(output)
         if live:
             note = {"text/plain": _RUN_AGAIN, "text/html": f"<small>{_RUN_AGAIN}</small>"}
             cell["outputs"].append({"output_type": "display_data", "data": note, "metadata": {}})
 
 
-def update_progress(model: dict[str, Any], os_path: str, **_: Any) -> None:
+def update_progress(model: dict[str, Any], os_path: str, **_: object) -> None:
     """Only where the page is already, so that an instructor's folders get none."""
     if model["type"] == "notebook" and read_saved(Path(os_path)):
         from harlab.course._progress import PAGE, write_page

@@ -3,10 +3,11 @@
 A cell's first line says what it is for:
 
 ``# %% exercise="ID"``               an exercise, with its solution between the two markers below
+``# %% test="ID"``                   asserts that check it, right under it; or else its lesson does
 ``# %% [markdown] written="ID"``     a question to answer in words
 ``# %% [markdown] rubric="ID"``      what a good answer to it says
 ``# %% tags=["claims"]``             asserts what the prose around it says; run by the tests only
-``# %% tags=["prose"]``              only words a result, so its code is folded
+``# %% tags=["prose"]``              puts a result into words, so its code is folded
 ``# %% tags=["task"]``               code without a check; students get only its first line
 ``# %% tags=["standalone"]``         the lab without harlab; left out of a release for marks
 
@@ -17,13 +18,12 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from harlab.course._lesson import Lesson
-
 if TYPE_CHECKING:
     from nbformat import NotebookNode
 
+    from harlab.course._lesson import Lesson
+
 _SOLUTION = re.compile(r"^( *)### BEGIN SOLUTION\n(.*?)\n *### END SOLUTION", re.M | re.S)
-_EXERCISE_CELL = re.compile(r'^# %% exercise="(\w+)"\n(.*?)\s*(?=^# %%|\Z)', re.M | re.S)
 
 
 def labs_folder() -> Path:
@@ -32,19 +32,24 @@ def labs_folder() -> Path:
     return here / "labs" if (here / "labs").is_dir() else here.parents[1] / "labs"
 
 
-def source_file(lesson: Lesson) -> Path:
+def source_file(lesson: "Lesson") -> Path:
     folder = labs_folder() / "source"
     if lesson.edition == 1:
         folder /= "edition-1"
     return next(folder.glob(f"{lesson.id}_*.py"))
 
 
-def student_file(lesson: Lesson) -> Path:
+def student_file(lesson: "Lesson") -> Path:
     return labs_folder() / f"{source_file(lesson).stem}.ipynb"
 
 
 def read_cells(path: Path) -> list["NotebookNode"]:
-    return parse_cells(path.read_text("utf-8-sig"))
+    """The cells of one of harlab's own labs. Its students see a check in place of a test."""
+    cells = parse_cells(path.read_text("utf-8-sig"))
+    for cell in cells:
+        if id := cell.metadata.pop("test", None):
+            cell.source = f'lab.check("{id}", {id})'
+    return cells
 
 
 def parse_cells(text: str) -> list["NotebookNode"]:
@@ -68,12 +73,18 @@ def blanked(code: str, exercise: str) -> str:
     return emptied
 
 
-def reference_code(lesson: Lesson) -> dict[str, str]:
-    """Each exercise's cell, solved. It is found without jupytext, which takes seconds to import."""
-    return dict(_EXERCISE_CELL.findall(source_file(lesson).read_text("utf-8")))
+def cell_texts(lesson: "Lesson", kind: str) -> dict[str, str]:
+    """Each cell of this kind as it is in the file, by id. jupytext would be slow to import."""
+    cell = rf'^# %% (?:\[markdown\] )?{kind}="(\w+)"\n(.*?)\s*(?=^# %%|\Z)'
+    return dict(re.findall(cell, source_file(lesson).read_text("utf-8"), re.M | re.S))
 
 
-def solutions(lesson: Lesson) -> dict[str, str]:
+def reference_code(lesson: "Lesson") -> dict[str, str]:
+    """Each exercise's cell, solved."""
+    return cell_texts(lesson, "exercise")
+
+
+def solutions(lesson: "Lesson") -> dict[str, str]:
     """As Markdown: each exercise's solution, and each written question's rubric."""
     found = {}
     for cell in read_cells(source_file(lesson)):

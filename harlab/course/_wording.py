@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,18 +46,19 @@ def raised(what: str, kind: str, line: str | None, text: str) -> str:
     return "\n".join([f"Your {what} raised {kind}{where}: {text[:300]}"[:600], *meanings[:1]])
 
 
-def describe(output: Any) -> str:
+def describe(output: object) -> str:
     """Its kind and size."""
     if isinstance(output, int | float | np.number):
         return "one number"
     if isinstance(output, np.ndarray):
         return f"an array of shape {output.shape}"
     if isinstance(output, tuple | list | dict):
-        return f"a {type(output).__name__} of {len(output)} item{'s' * (len(output) != 1)}"
+        items = "item" if len(output) == 1 else "items"
+        return f"a {type(output).__name__} of {len(output)} {items}"
     return "text" if isinstance(output, str) else f"a {type(output).__name__}"
 
 
-def quote(output: Any) -> str:
+def quote(output: object) -> str:
     """Its values, as code in backticks, if they are few enough to read."""
     try:
         code = repr(_plain(output))
@@ -67,7 +67,7 @@ def quote(output: Any) -> str:
     return f"`{code}`" if len(code) <= _MOST_CHARACTERS else describe(output)
 
 
-def as_call(name: str, arguments: Sequence[Any]) -> str:
+def as_call(name: str, arguments: Sequence[object]) -> str:
     """Code that a student can paste into a cell."""
     written = (
         f"np.array({a.tolist()})" if isinstance(a, np.ndarray) else repr(a) for a in arguments
@@ -75,7 +75,7 @@ def as_call(name: str, arguments: Sequence[Any]) -> str:
     return f"`{name}({', '.join(written)})`"
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     if isinstance(value, pd.Series):
         value = value.to_dict()
     if isinstance(value, np.ndarray | np.generic) and value.size <= _MOST_VALUES:

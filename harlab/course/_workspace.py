@@ -1,17 +1,16 @@
 """The student's own folder of notebooks."""
 
-import json
 import os
 import subprocess
 import sys
-from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from urllib.parse import quote
 
-from harlab.course._kept import forget
+from harlab.course._choices import forget
 from harlab.course._lesson import Lesson, all_lessons, find_lesson
 from harlab.course._progress import notebooks, write_page
+from harlab.course._saved import read_saved
 from harlab.course._source import student_file
 
 
@@ -53,7 +52,8 @@ def prepare(folder: Path, fresh: str | None = None) -> tuple[Path, list[str]]:
 def _place_for(lesson: Lesson, folder: Path) -> Path:
     """The lab's usual name, unless a notebook of another edition has it."""
     usual = folder / student_file(lesson).name
-    if _edition(usual) in (None, lesson.edition):
+    saved = read_saved(usual)
+    if not saved or saved.edition == lesson.edition:
         return usual
     return usual.with_stem(f"{usual.stem}_edition{lesson.edition}")
 
@@ -67,15 +67,9 @@ def _write_if_absent(content: bytes, copy: Path) -> bool:
         with file:
             file.write(content)
     except BaseException:
-        copy.unlink()  # or the stump would pass for the student's own work from now on
+        copy.unlink()  # or the incomplete file would count as the student's own work from now on
         raise
     return True
-
-
-def _edition(notebook: Path) -> int | None:
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        return json.loads(notebook.read_bytes())["metadata"]["harlab"]["version"]
-    return None
 
 
 def open_jupyterlab(notebook: Path, *, browser: bool, port: int | None) -> None:

@@ -3,6 +3,9 @@
 There is one module per lab. A right answer is the body of the exercise's function. A wrong one is
 a change to the lab's solution: the old text, the new text, the share of the marks that it earns,
 and words that its feedback must hold.
+
+An exercise with a ``test=`` cell needs none. Its solution then serves as the right answer, and
+``return 0`` as the wrong one.
 """
 
 from importlib import import_module
@@ -19,6 +22,8 @@ WRONG = {id: answers for lab in _LABS for id, answers in lab.WRONG.items()}
 def right_answers(lesson, id):
     """The exercise's cell, once for each style."""
     cell = reference_code(lesson)[id]
+    if id not in RIGHT:
+        return [cell]
     bodies = (indent(dedent(body).strip(), "    ") for body in RIGHT[id])
     return [_SOLUTION.sub(lambda _, body=body: body, cell) for body in bodies]
 
@@ -26,6 +31,8 @@ def right_answers(lesson, id):
 def wrong_answers(lesson, id):
     """The exercise's cell with each mistake, the share that it earns, and words of its feedback."""
     head, marker, solution = reference_code(lesson)[id].partition("### BEGIN SOLUTION")
-    for old, new, share, words in WRONG[id]:
+    if id not in WRONG:
+        yield f"{head}return 0", 0, ""
+    for old, new, share, words in WRONG.get(id, []):
         assert old in solution, (id, old)
         yield head + marker + solution.replace(old, new), share, words

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from harlab.course._exercise import Checklist, Function, Wrong, same
 from harlab.course._lesson import Guess, Lesson, Question
 from harlab.course.lessons.edition_1 import lab07 as first_edition
+from harlab.course.lessons.edition_1.lab07 import softmax
 
 
 def _rows(output: Any) -> np.ndarray:

@@ -4,12 +4,17 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from harlab.course._exercise import Answer, Computation, Personal, Variant
 from harlab.course._lesson import Guess, Lesson, Question
 
 Array = np.ndarray
+
+
+def softmax(values: Array, axis: int | None = None) -> Array:
+    import scipy.special  # not at the top, because it would slow the start of the lab
+
+    return scipy.special.softmax(values, axis=axis)
 
 
 def _steps(rng: np.random.Generator) -> Iterator[tuple[Any, ...]]:

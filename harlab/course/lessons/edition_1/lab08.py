@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.special import entr, softmax
 
 from harlab.course._exercise import Answer, Computation, Personal, Variant
 from harlab.course._lesson import Guess, Lesson, Question
@@ -21,6 +20,8 @@ def _standard(h: Array, axis: Any) -> Array:
 
 
 def _entropies(logits: Array, axis: int = 1) -> Array:
+    from scipy.special import entr, softmax
+
     return entr(softmax(logits, axis=axis)).sum(axis=1)
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from harlab._files import atomic_write, home
 from harlab.course._lesson import Lesson
-from harlab.course._saved import Choices, Saved
+from harlab.course._saved import Saved
 
 _HEADER = {"format": "harlab-choices", "version": 1}
 
@@ -29,7 +29,7 @@ def forget(lesson: Lesson, notebook: Path) -> None:
         _file(lesson, False, notebook).unlink()
 
 
-class Kept:
+class StoredChoices:
     """The choices of one notebook. Another copy of the same lab has its own."""
 
     def __init__(self, lesson: Lesson, marks: bool, notebook: Saved | None) -> None:
@@ -39,14 +39,14 @@ class Kept:
             content = json.loads(self._file.read_bytes())
             if all(content[key] == value for key, value in _HEADER.items()):
                 records.append((self._file.stat().st_mtime, dict(content["choices"])))
-        self.choices: Choices = {
+        self.choices: dict[str, float | str] = {
             key: value
             for _, choices in sorted(records, key=lambda record: record[0])  # the newer one wins
             for key, value in choices.items()
             if value is not None
         }
 
-    def keep(self, key: str, value: str | float) -> None:
+    def keep(self, key: str, value: float | str) -> None:
         self.choices[key] = value
         with suppress(OSError), atomic_write(self._file) as file:  # a full disk stops no lab
             file.write(json.dumps(_HEADER | {"choices": self.choices}).encode())
