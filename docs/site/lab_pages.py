@@ -75,7 +75,8 @@ def _for_reading(
         if cell.cell_type == "code":
             yield new_code_cell(blank[cell.id])
             hints = next(exercise.hints for exercise in lesson.exercises if exercise.id == cell.id)
-            yield _folded("Hints", "\n".join(f"1. {hint}" for hint in hints))
+            if hints:
+                yield _folded("Hints", "\n".join(f"1. {hint}" for hint in hints))
         label = "A solution" if cell.cell_type == "code" else "What a good answer says"
         yield _folded(label, solutions(lesson)[cell.id])
     elif cell.source == "lab.quiz()":
