@@ -72,7 +72,7 @@ def read_exports(files: list[File], job: Job) -> list[Export]:
         table = None if other else read_table(file, sensor, job)
         if table and table.sensors:
             exports.setdefault(folder / rest, Export(folder / rest, folder)).tables.append(table)
-        elif not table or in_export or any(meaning(t)[2] == "other" for t in table.header):
+        elif not table or in_export or any(meaning(t).unit == "other" for t in table.header):
             job.note("left out, since it holds no motion sensor that harlab uses", name)
         else:
             header = listing(table.header, 30) or "none"

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from harlab._validate import listing
 from harlab.data._release import FIRST_RELEASE
@@ -44,7 +45,7 @@ _SPELLINGS = {role: [f"(?:{n})(?:name)?", f"(?:{n}){_ID}"] for role, n in _NOUNS
         "date",
     ]
 }
-#: Each unit as it looks once `squash` has been at it.
+#: Each unit as it looks once `plain` has been at it.
 _UNITS = {
     "g": "gs?",
     "mg": "mg|millig",
@@ -78,14 +79,14 @@ def axes(sensor: str) -> list[str]:
     return [f"{sensor}_{axis}" for axis in "xyz"]
 
 
-def squash(name: str) -> str:
+def plain(name: str) -> str:
     """Keep only letters and digits, in lower case: ``Acc X`` and ``acc_x`` are one name."""
     text = unicodedata.normalize("NFKC", name.replace("º", "°")).lower().replace("°", "deg")
     return re.sub(r"[\W_]", "", text)
 
 
 def unit_named(text: str) -> str | None:
-    return _lookup(_UNITS, squash(text))
+    return _lookup(_UNITS, plain(text))
 
 
 def sensor_file(stem: str) -> tuple[str | None, str]:
@@ -93,36 +94,42 @@ def sensor_file(stem: str) -> tuple[str | None, str]:
     if not (match := _SENSOR_IN_FILE.search(stem)):
         return None, stem
     rest = stem[: match.start()].rstrip(" _-") + stem[match.end() :]
-    return _lookup(_SENSORS, squash(match[0])), rest.strip(" _-")
+    return _lookup(_SENSORS, plain(match[0])), rest.strip(" _-")
+
+
+class Meaning(NamedTuple):
+    role: str | None  # such as acc_x, or _x for an axis that names no sensor
+    unit: str | None
+    rank: int = 0  # of two columns with one role, the lower rank wins
 
 
 @lru_cache(maxsize=4096)
-def meaning(name: str) -> tuple[str | None, int, str | None]:
-    """A column's role (``_x`` for a bare axis), the rank of its spelling, and its unit."""
+def meaning(name: str) -> Meaning:
+    """What a column's name says about it."""
     bracket = _BRACKETS.search(name)
     unit = (unit_named(bracket[1]) or bracket[1]) if bracket else None
-    word = squash(_BRACKETS.sub("", name)).replace("axis", "")
+    word = plain(_BRACKETS.sub("", name)).replace("axis", "")
     suffix = f"(?:(?:in)?(?P<unit>{_ANY_UNIT}))?"
     for sensor, spelling in (_SENSORS | {"": ""}).items():
         for form in (f"(?:{spelling})(?P<axis>[xyz])", f"(?P<axis>[xyz])(?:{spelling})"):
             if match := re.fullmatch(form + suffix, word):
                 unit = unit or unit_named(match["unit"] or "")
                 if sensor == "gyro" and unit in UNITS_OF["acc"]:  # gx in m/s^2 is no gyroscope
-                    return None, 0, unit
-                if not sensor and _OTHER_UNITS.fullmatch(squash(unit or "")):
+                    return Meaning(None, unit)
+                if not sensor and _OTHER_UNITS.fullmatch(plain(unit or "")):
                     unit = "other"
-                return f"{sensor}_{match['axis']}", 0, unit
+                return Meaning(f"{sensor}_{match['axis']}", unit)
     for role, spellings in _SPELLINGS.items():
         for rank, spelling in enumerate(spellings):
             if re.fullmatch(spelling, word):
-                return role, rank, "s" if word == "secondselapsed" else unit
+                return Meaning(role, "s" if word == "secondselapsed" else unit, rank)
     match = re.fullmatch(f"(?:{_SPELLINGS['time'][1]})?{suffix}", word)
     if match and (named := unit_named(match["unit"] or "")) in UNITS_OF["time"]:
-        return "time", 1 if match.start("unit") else 3, named
-    return None, 0, unit
+        return Meaning("time", named, 1 if match.start("unit") else 3)
+    return Meaning(None, unit)
 
 
-def assign(
+def assign_roles(
     header: Sequence[str], chosen: Mapping[str, Column | None], file: str, sensor: str | None
 ) -> dict[str, int]:
     """The position of the column that plays each role, in a file that is named after `sensor`."""
@@ -132,12 +139,12 @@ def assign(
         kind = "gyro" if sensor == "gyro" else "acc"  # one layout for the files of both sensors
         roles = {re.sub("acc|gyro", kind, role): at for role, at in roles.items()}
     rest = sensor_file(PurePosixPath(file).stem)[1]
-    found = {meaning(name)[0] for name in header}
+    found = {meaning(name).role for name in header}
     # Beside named axes, x, y and z are something else. So is an x without a y and a z.
     named = found & {*axes("acc"), *axes("total"), *axes("linear")}
     bare = sensor or (not named and ({*axes("")} <= found or {*axes("acc")} & {*roles}))
     offers = defaultdict(list)
-    for at, (offer, rank, unit) in enumerate(map(meaning, header)):
+    for at, (offer, unit, rank) in enumerate(map(meaning, header)):
         if offer is None or at in roles.values():
             continue
         if offer.startswith("_"):
@@ -166,7 +173,7 @@ def position(header: Sequence[str], name: Column) -> int | None:
         return name if name < len(header) else None
     if name in header:
         return header.index(name)
-    alike = [at for at, other in enumerate(header) if squash(other) == squash(name) != ""]
+    alike = [at for at, other in enumerate(header) if plain(other) == plain(name) != ""]
     return alike[0] if len(alike) == 1 else None
 
 

@@ -153,7 +153,7 @@ def _renamings(labels: Mapping[str, str] | Mapping[int, str]) -> dict[str, str]:
 def _given(**labels: object) -> dict[str, str]:
     given = {role: value for role, value in labels.items() if value is not None}
     for role, value in given.items():
-        blank = _cells.MISSING - _cells.INITIALS if role == "subject" else _cells.MISSING
+        blank = _cells.NO_SUBJECT if role == "subject" else _cells.MISSING
         if not isinstance(value, str | Integral) or _cells.tidy(value) in blank:
             raise ValueError(f"{role} must be one name or number, not {value!r}.")
     return {role: _cells.tidy(value) for role, value in given.items()}
