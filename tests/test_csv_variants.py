@@ -196,9 +196,10 @@ def test_small_irregularities(file, change):
         (["1.234,5", ",5"], [1234.5, 0.5]),
         (["1,234.5", "−1'000"], [1234.5, -1000]),
         (["1,5E-1", "None"], [0.15, np.nan]),
+        (["1_000.5", "-nan", "1e999"], [1000.5, np.nan, np.nan]),
     ],
 )
-def test_a_column_shows_its_decimal_mark(cells, expected):
+def test_a_column_shows_its_decimal_separator(cells, expected):
     np.testing.assert_array_equal(_cells.numbers(pd.Series(cells), "here"), expected)
 
 
@@ -206,3 +207,55 @@ def test_a_column_shows_its_decimal_mark(cells, expected):
 def test_what_only_looks_like_a_number_is_refused(cell):
     with pytest.raises(ValueError, match="on line 2, which is not a number"):
         _cells.numbers(pd.Series(["0,25", "0,5", cell]), "here")
+
+
+@pytest.mark.parametrize(
+    ("title", "extra", "separator"),
+    [
+        ("".join(f"# key {i}: value, more\n" for i in range(90)), "note", ";"),
+        ('"A title whose quote never ends\n', "note", ","),
+        ("Recorded x y z at time t by user Ann\n", "note", "\t"),
+        ("", "|a|", ","),
+        ("", "foot (0=left; 1=right)", ","),
+        ("", "note, free", " "),
+    ],
+    ids=["long title", "open quote", "title with names", "bars", "semicolon", "comma"],
+)
+def test_the_names_of_the_sensors_settle_the_separator(file, title, extra, separator):
+    rows = localised(rows_of(motion(0)), ",")
+    text = as_text([[*header_of(), extra], *([*row, "1"] for row in rows)], separator)
+    file.write_text(title + text, encoding="utf-8", newline="")
+    check(file, motion(0))
+
+
+@pytest.mark.parametrize("end", ["", ";", "null"])
+def test_a_counter_before_rows_that_end_in_a_separator_is_not_from_r(file, end):
+    rows = [[i, *row, end] for i, row in enumerate(rows_of(motion(0)))]
+    file.write_text(as_text([["row", *header_of()], *rows]), encoding="utf-8", newline="")
+    check(file, motion(0))
+
+
+@pytest.mark.parametrize(("long", "more"), [([0], ["x", "y"]), ([0, 1], ["x"]), ([4, 5], ["x"])])
+def test_a_few_long_rows_are_refused_with_their_line(file, long, more):
+    rows = [[i, *row] for i, row in enumerate(rows_of(motion(0)))]
+    for i in long:
+        rows[i] += more
+    file.write_text(as_text([["row", *header_of()], *rows]), encoding="utf-8", newline="")
+    with pytest.raises(ValueError, match=f"line {long[0] + 2} has more values than the header"):
+        harlab.read_csv(file)
+
+
+@pytest.mark.parametrize(
+    ("cells", "step"),
+    [
+        (["13:59:59:980", "14:00:00:005"], 25_000),
+        (["2024-03-04 13:59:59:980", "2024-03-04 14:00:00"], 20_000),
+        (["0 days 00:00:01", "0 days 00:00:01.020000"], 20_000),
+        # The first release rounded to microseconds, and its manifests hold the result.
+        (["2024-03-04T13:59:59.0000004", "2024-03-04T13:59:59.0200006"], 20_001),
+        (["03/04/2024 13:59:59.0000004", "03/04/2024 13:59:59.0200006"], 20_001),
+    ],
+)
+def test_dates_are_exact_to_the_microsecond(cells, step):
+    micros, dated = _cells.times(pd.Series(cells), "here")
+    assert dated and micros[1] - micros[0] == step

@@ -153,7 +153,7 @@ def test_a_bout_that_resampling_skips_still_separates_its_neighbours():
     assert windows(recording(np.ones(600), labels, rate=200)).meta.start.tolist() == [0, 76]
 
 
-def test_units_become_g_and_radians_a_second():
+def test_units_become_g_and_radians_per_second():
     signal = np.tile([9.80665, 0, -19.6133, 180, 0, -90], (10, 1))
     raw = Recording(signal, "sit", META, rate=50, acc_unit="m/s^2", gyro_unit="deg/s")
     data = cut([raw], name="toy", window=10, step=10, rate=50)

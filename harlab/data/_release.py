@@ -5,7 +5,6 @@ interpolates, how it orders late rows and what it does with impossible readings.
 places asks `FIRST_RELEASE` which windows to give.
 """
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,7 +12,6 @@ from contextvars import ContextVar
 import numpy as np
 import pandas as pd
 
-from harlab.data._errors import DataWarning
 from harlab.data._windows import Windows
 
 FIRST_RELEASE = ContextVar("first_release", default=False)
@@ -39,13 +37,12 @@ def first_release_of(data: Windows) -> Windows:
     if data._read_again is None or not {*_PLACE} <= {*data.meta}:
         return data
     try:
-        with warnings.catch_warnings(action="ignore", category=DataWarning):
-            today = data._read_again()
-            with as_first_release():
-                then = data._read_again()
+        today = data._read_again()
+        with as_first_release():
+            then = data._read_again()
     except (OSError, ValueError):
         return data
-    rows, rows_then = (_places(all_).get_indexer_for(_places(data)) for all_ in (today, then))
+    rows, rows_then = (_places(whole).get_indexer_for(_places(data)) for whole in (today, then))
     if (rows < 0).any() or not np.array_equal(today.X[rows], data.X):
         return data
     if np.array_equal(data.y, today.y) and data.meta.equals(today.meta):
@@ -57,4 +54,5 @@ def first_release_of(data: Windows) -> Windows:
 
 
 def _places(data: Windows) -> pd.MultiIndex:
+    """Where each window comes from: its subject, its recording and its first sample."""
     return pd.MultiIndex.from_frame(data.meta[_PLACE])

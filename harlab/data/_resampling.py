@@ -29,7 +29,7 @@ def ratio(source: float, target: float) -> Fraction:
 
 def interpolate(at: np.ndarray, times: np.ndarray, values: np.ndarray, gap: float) -> np.ndarray:
     """`values` (samples, channels) at other times: NaN in a silence longer than `gap`."""
-    filled = curve(at, times, values, gap)
+    filled = spline(at, times, values, gap)
     before = np.r_[-np.inf, times][np.searchsorted(times, at, side="right")]
     after = np.r_[times, np.inf][np.searchsorted(times, at, side="left")]
     filled[after - before > gap] = np.nan
@@ -41,7 +41,7 @@ def lines(at: np.ndarray, times: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.column_stack([np.interp(at, times, channel) for channel in values.T])
 
 
-def curve(at: np.ndarray, times: np.ndarray, values: np.ndarray, gap: float) -> np.ndarray:
+def spline(at: np.ndarray, times: np.ndarray, values: np.ndarray, gap: float) -> np.ndarray:
     """Join the samples with a spline, which keeps the size of a movement on any clock.
 
     Uneven timestamps have two causes. Either the sensor sampled unevenly, or it sampled evenly
@@ -54,6 +54,7 @@ def curve(at: np.ndarray, times: np.ndarray, values: np.ndarray, gap: float) -> 
     from scipy.ndimage import uniform_filter1d
 
     steps = np.minimum(np.diff(times), gap)
+    # The time between samples: a running average of the steps, or nearly the steps themselves.
     even = np.maximum(uniform_filter1d(steps, 21), steps.mean() / 100)
     stamped = np.maximum(steps, 0.4 * even)
     change = np.square(np.diff(values, axis=0)).sum(axis=1)
@@ -62,8 +63,8 @@ def curve(at: np.ndarray, times: np.ndarray, values: np.ndarray, gap: float) -> 
         times = times + np.r_[0, np.cumsum(even - steps)]
     knots = np.r_[0, np.cumsum(spacing / spacing.mean())]
     calm_end = [(order, np.zeros(values.shape[1])) for order in (3, 4)]
-    spline = make_interp_spline(knots, values, k=5, bc_type=(calm_end, calm_end))
-    filled = spline(np.interp(at, times, knots))
+    curve = make_interp_spline(knots, values, k=5, bc_type=(calm_end, calm_end))
+    filled = curve(np.interp(at, times, knots))
     if spacing is stamped:  # no sample holds a spline back in a hole, so a line crosses it
         in_hole = np.r_[False, steps > 3.5 * even, False][np.searchsorted(times, at)]
         filled[in_hole] = lines(at[in_hole], times, values)

@@ -1,23 +1,22 @@
 """From raw recordings to windows: one pipeline for every data set that comes unwindowed."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
 from math import ceil
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from harlab._validate import positive_number, whole_number
 from harlab.data._release import FIRST_RELEASE
-from harlab.data._resampling import MAX_GAP, curve, lines, ratio, resample
+from harlab.data._resampling import MAX_GAP, lines, ratio, resample, spline
 from harlab.data._windows import SIX_AXES, Windows
 
 #: Multiply by these to get g and rad/s.
-UNITS = {"g": 1.0, "m/s^2": 1 / 9.80665, "rad/s": 1.0, "deg/s": np.pi / 180}
+UNITS = {"g": 1.0, "mg": 1e-3, "m/s^2": 1 / 9.80665, "rad/s": 1.0, "deg/s": np.pi / 180}
 
 
 @dataclass
@@ -26,7 +25,7 @@ class Recording:
 
     signal: np.ndarray  # (samples, channels)
     labels: np.ndarray | str  # one per sample, or one for all; "" means unlabelled
-    meta: dict[str, Any]  # subject, recording, and whatever else is known
+    meta: Mapping[str, object]  # subject, recording, and whatever else is known
     rate: float | None = None
     seconds: np.ndarray | None = None
     acc_unit: str = "g"
@@ -53,11 +52,11 @@ def cut(
         scale = np.array([UNITS[u] for u in unit])
         sample_labels = np.broadcast_to(recording.labels, len(recording.signal))
         bouts = _number_bouts(sample_labels, recording.seconds)
-        for part, (signal, source) in enumerate(_streams(recording, rate, dropped)):
+        for part, (signal, source) in enumerate(_resampled_stretches(recording, rate, dropped)):
             meta = dict(recording.meta)
-            if part:
+            if part:  # after a gap, the parts of walk are walk.1, walk.2 and so on
                 meta["recording"] = f"{meta['recording']}.{part}"
-            for first, end in _runs(np.diff(bouts[source]) != 0):
+            for first, end in _stretches(np.diff(bouts[source]) != 0):
                 label = str(sample_labels[source[first]])
                 starts = np.arange(first, end - window + 1, step)
                 if not label:
@@ -84,19 +83,22 @@ def cut(
 
 
 def _number_bouts(labels: np.ndarray, seconds: np.ndarray | None) -> np.ndarray:
-    """Each row's bout. Numbers keep bouts apart even if resampling skips a very short one."""
+    """Number each row's bout, which is a stretch of one activity.
+
+    The numbers keep two bouts apart, even if resampling skips a very short one between them.
+    """
     order = slice(None) if seconds is None else np.argsort(seconds, kind="stable")
     in_time, bouts = labels[order], np.empty(len(labels), dtype=int)
     bouts[order] = np.cumsum(np.r_[False, in_time[1:] != in_time[:-1]])
     return bouts
 
 
-def _runs(breaks: np.ndarray) -> Iterator[tuple[int, int]]:
+def _stretches(breaks: np.ndarray) -> Iterator[tuple[int, int]]:
     """(first, end) of each stretch, where ``breaks[i]`` separates item i from item i + 1."""
     return pairwise([0, *(np.flatnonzero(breaks) + 1).tolist(), len(breaks) + 1])
 
 
-def _streams(
+def _resampled_stretches(
     recording: Recording, rate: float, dropped: Counter[str]
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Each unbroken stretch at `rate`, with the source row nearest to each new sample."""
@@ -112,7 +114,7 @@ def _streams(
         # The labels must follow the ratio that is really used, or they drift in a long recording.
         used = float(Fraction(rate) / ratio(source_rate, rate))
         used = source_rate if FIRST_RELEASE.get() else used
-        for first, end in _runs(np.diff(rows) > 1):
+        for first, end in _stretches(np.diff(rows) > 1):
             signal = resample(recording.signal[rows[first:end]], source_rate, rate)
             nearest = np.rint(np.arange(len(signal)) * used / rate).astype(int)
             yield signal, rows[np.minimum(first + nearest, end - 1)]
@@ -124,13 +126,13 @@ def _streams(
     )
     dropped["rows averaged with another of the same timestamp"] += len(rows) - len(seconds)
     values = np.add.reduceat(recording.signal[rows], firsts) / counts[:, None]
-    for first, end in _runs(np.diff(seconds) > MAX_GAP):
+    for first, end in _stretches(np.diff(seconds) > MAX_GAP):
         elapsed = seconds[first:end] - seconds[first]
-        signal, nearest = _regular(elapsed, values[first:end], rate, recording.straight)
+        signal, nearest = _on_even_clock(elapsed, values[first:end], rate, recording.straight)
         yield signal, rows[firsts[first + nearest]]
 
 
-def _regular(
+def _on_even_clock(
     seconds: np.ndarray, values: np.ndarray, rate: float, straight: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Interpolate onto a grid at least as fine as the sensor's, then filter down to `rate`."""
@@ -139,6 +141,6 @@ def _regular(
         native = 1 / max(np.median(intervals), intervals.mean() / 10)
     factor = max(1, ceil(native / rate - 1e-6))
     grid = np.arange(int(seconds[-1] * rate * factor + 1e-6) + 1) / (rate * factor)
-    fine = lines(grid, seconds, values) if straight else curve(grid, seconds, values, MAX_GAP)
+    fine = lines(grid, seconds, values) if straight else spline(grid, seconds, values, MAX_GAP)
     nearest = np.rint(np.interp(grid[::factor], seconds, np.arange(len(seconds)))).astype(int)
     return resample(fine, rate * factor, rate), nearest

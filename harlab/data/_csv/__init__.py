@@ -1,9 +1,14 @@
 """A user's own recordings.
 
-`_files` finds them, `_table` reads each with the help of `_names` and `_cells`, and `_clock` cuts
-a table into unbroken pieces. `_apps` and `_sensors` join the files of one recording, `_faults`
-looks for broken sensors, `_units` and `_labels` settle what the files leave unsaid, and `_read`
-hands the result to the common pipeline.
+`_read` calls the other modules in this order:
+
+1. `_files` finds the files, and `_apps` groups those of one recording.
+2. `_table` reads each. `_header` and `_names` find the columns, and `_cells` converts them.
+3. `_labels` takes the subject and the activity from the path, where no column gives them.
+4. `_sensors` joins the sensors. `_clock` reads their times, and `_units` finds their units.
+5. `_gather` makes all recordings agree in their channels and names.
+
+`_faults` looks for broken sensors, and `_job` holds the caller's arguments and the notes.
 """
 
 from harlab.data._csv._read import read_csv

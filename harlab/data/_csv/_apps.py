@@ -52,9 +52,9 @@ def read_exports(files: list[File], job: Job) -> list[Export]:
     siblings = defaultdict(set)  # what the folders say, where paths differ only in the sensor
     for file in files:
         if _sensor_in(file.path) and not FIRST_RELEASE.get():
-            siblings[_shared(file.path)].add(_sensor_in(file.path.parent))
+            siblings[_sensorless_path(file.path)].add(_sensor_in(file.path.parent))
     # Alone, a folder such as gyro_study/ says nothing about its files.
-    apart = any(len(names) > 1 and names & {"gyro", "gravity"} for names in siblings.values())
+    by_folder = any(len(seen) > 1 and seen & {"gyro", "gravity"} for seen in siblings.values())
     exports: dict[PurePosixPath, Export] = {}
     for file in files:
         name, folder, (sensor, rest) = str(file.path), file.path.parent, sensor_file(file.path.stem)
@@ -64,10 +64,10 @@ def read_exports(files: list[File], job: Job) -> list[Export]:
             job.warn("left out, since only CSV is read", name)
             continue
         in_export = bool(rest) and folder in folders
-        if apart:  # then the level of the sensors is neither a subject nor an activity
-            sensor, folder = _sensor_in(file.path), _without_sensors(folder)
+        if by_folder:  # then the level of the sensors is neither a subject nor an activity
+            sensor, folder = _sensor_in(file.path), _sensorless_folder(folder)
         as_sensor = PurePosixPath(_OTHER_IN_NAME.sub("acc", name))
-        other = as_sensor != file.path and not sensor and _shared(as_sensor) in siblings
+        other = as_sensor != file.path and not sensor and _sensorless_path(as_sensor) in siblings
         other |= in_export and bool(_OTHER_SENSOR.match(rest))
         table = None if other else read_table(file, sensor, job)
         if table and table.sensors:
@@ -84,7 +84,7 @@ def read_exports(files: list[File], job: Job) -> list[Export]:
             "columns={'time': 0, 'acc_x': 1, 'acc_y': 2, 'acc_z': 3}. Then no header is needed."
         )
     for export in exports.values():
-        _describe(export, by_path, job)
+        _read_sign_and_pauses(export, by_path, job)
     return list(exports.values())
 
 
@@ -93,17 +93,17 @@ def _sensor_in(path: PurePosixPath) -> str | None:
     return next(filter(None, (sensor_file(name)[0] for name in reversed(path.parts))), None)
 
 
-def _shared(path: PurePosixPath) -> PurePosixPath:
+def _sensorless_path(path: PurePosixPath) -> PurePosixPath:
     """What is the same in ``B_acc_data/walk_acc.csv`` and ``C_gyro_data/walk_gyro.csv``."""
-    return _without_sensors(path.parent) / sensor_file(path.stem)[1]
+    return _sensorless_folder(path.parent) / sensor_file(path.stem)[1]
 
 
-def _without_sensors(folder: PurePosixPath) -> PurePosixPath:
+def _sensorless_folder(folder: PurePosixPath) -> PurePosixPath:
     names = map(sensor_file, folder.parts)
     return PurePosixPath(*(re.sub(r"^\w[ _-]", "", rest) if s else rest for s, rest in names))
 
 
-def _describe(export: Export, files: dict[str, File], job: Job) -> None:
+def _read_sign_and_pauses(export: Export, files: dict[str, File], job: Job) -> None:
     """Take the sign from Sensor Logger's Metadata.csv, and the pauses from phyphox's time.csv."""
     folder = PurePosixPath(export.tables[0].name.lower()).parent
     file = files.get(str(folder / "metadata.csv"))

@@ -10,7 +10,7 @@ import pandas as pd
 NO_SUBJECT = {"", "NaN", "nan", "N/A", "n/a", "#N/A", "null", "NULL", "-", "?"}
 _INITIALS = {"NA", "NAN"}  # among people's names, these are people too
 MISSING = NO_SUBJECT | _INITIALS
-#: The form of a number, by its decimal mark. The other mark may group the thousands.
+#: The form of a number, by its decimal separator. The other one may group the thousands.
 _FORM = r"[+-]?(?:(?:\d+|[1-9]\d?\d?(?:[{1}]\d\d\d)+)(?:[{0}]\d*)?|[{0}]\d+)(?:[eE][+-]?\d+)?"
 _FORMS = {".": _FORM.format(".", ","), ",": _FORM.format(",", ".")}
 
@@ -18,20 +18,20 @@ _FORMS = {".": _FORM.format(".", ","), ",": _FORM.format(",", ".")}
 def numbers(cells: pd.Series, where: str) -> pd.Series:
     """Finite numbers or NaN, from a column that has a decimal point or a decimal comma.
 
-    Each column shows its own decimal mark. pandas and Babel must be told it, and with the wrong
-    one they can read 0.5 as 5.
+    Each column shows its own decimal separator. pandas and Babel must be told it, and with the
+    wrong one they can read 0.5 as 5.
     """
     if pd.api.types.is_numeric_dtype(cells):
         return cells.astype(float).where(np.isfinite)
     text = _filled(cells).str.replace(r"[\s'’_]", "", regex=True).str.replace("−", "-")
     text = text[~text.str.fullmatch("[+-]*(?:inf|infinity|nan|none)", case=False)]
-    fits = {mark: text.str.fullmatch(form) for mark, form in _FORMS.items()}
-    mark, other = sorted(fits, key=lambda mark: -fits[mark].sum())
-    _refuse(cells[text.index[~fits[mark]]], where, "a number like the others")
-    if fits[other].all():  # 1,020 is a thousand and twenty only next to a number like 980
+    fits = {decimal: text.str.fullmatch(form) for decimal, form in _FORMS.items()}
+    decimal, thousands = sorted(fits, key=lambda decimal: -fits[decimal].sum())
+    _refuse(cells[text.index[~fits[decimal]]], where, "a number like the others")
+    if fits[thousands].all():  # 1,020 is a thousand and twenty only next to a number like 980
         has_comma, grouped = text.str.contains(",").any(), text.str.fullmatch(r"[+-]?\d{3}").any()
-        mark, other = ".," if has_comma == grouped else ",."
-    values = text.str.replace(other, "").str.replace(mark, ".").astype(float)
+        decimal, thousands = ".," if has_comma == grouped else ",."
+    values = text.str.replace(thousands, "").str.replace(decimal, ".").astype(float)
     return values.where(np.isfinite).reindex(cells.index)
 
 
@@ -56,15 +56,16 @@ def names(cells: pd.Series) -> pd.Series:
     """Tidy names, each in its most frequent spelling, with "" for a missing one."""
     text = cells.fillna("")
     usual: dict[str, str] = {}
-    found = text.value_counts().index
-    tidied = {c: usual.setdefault(likeness(c), tidy(c)) for c in found if tidy(c) not in MISSING}
+    found = text.value_counts().index  # the most frequent first
+    filled = [cell for cell in found if tidy(cell) not in MISSING]
+    tidied = {cell: usual.setdefault(name_key(cell), tidy(cell)) for cell in filled}
     if not (tidied and all(map(str.isdecimal, tidied.values()))):  # among numbers, NA is missing
         tidied |= {name: name for name in _INITIALS}
-    return text.map({c: tidied.get(c, "") for c in found}).astype(object)
+    return text.map({cell: tidied.get(cell, "") for cell in found}).astype(object)
 
 
-def likeness(name: str) -> str:
-    """Equal for two spellings of one name."""
+def name_key(name: str) -> str:
+    """A key that is equal for two spellings of one name, such as ``Walking.`` and ``walking``."""
     return tidy(name).casefold().rstrip(".")
 
 

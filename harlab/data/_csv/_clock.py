@@ -52,13 +52,13 @@ def streams(table: Table, job: Job) -> dict[frozenset[tuple[str, str]], Stream]:
     for values, group in rows.groupby(keys, sort=False) if keys else [((), rows)]:
         if len(group) > 1:
             labels = frozenset(zip(keys, values, strict=True))
-            found[labels] = _stream(_in_order(group), table, job)
+            found[labels] = _stream(_in_time_order(group), table, job)
         elif len(group):
             job.warn(f"left out line {group.index[0]}, the only row of its recording", table.name)
     return found
 
 
-def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
+def _in_time_order(rows: pd.DataFrame) -> pd.DataFrame:
     """Turn a table that was sorted newest first, or by something else, back to time order."""
     steps = np.diff(rows.get("time", []))
     backwards = (steps < 0).sum() / max(1, np.count_nonzero(steps))
@@ -69,7 +69,7 @@ def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _stream(rows: pd.DataFrame, table: Table, job: Job) -> Stream:
     if job.source_rate:
-        return Stream(table, _steady(rows, job.source_rate, table, job), job.source_rate)
+        return Stream(table, _evenly_spaced(rows, job.source_rate, table, job), job.source_rate)
     # Two sensors may take turns in one table, so judge the clock by one of them.
     logged = rows["time"][rows[f"{table.sensors[0]}_x"].notna()]
     time = (logged if len(logged) > 1 else rows["time"]).to_numpy()
@@ -77,7 +77,7 @@ def _stream(rows: pd.DataFrame, table: Table, job: Job) -> Stream:
     step = float(np.median(np.abs(time[lag:] - time[:-lag]))) / lag
     if not step or (np.abs(np.diff(time)) < step / 50).mean() > 0.48:
         raise ValueError(f"{table.where('time')} gives many rows the same time. {_REMEDY}")
-    micros = _MICROS[_unit(step, table, job)]
+    micros = _MICROS[_time_unit(step, table, job)]
     rate = 1e6 / (step * micros)
     if not 1 / MAX_GAP < rate <= _FASTEST:
         raise ValueError(
@@ -86,17 +86,17 @@ def _stream(rows: pd.DataFrame, table: Table, job: Job) -> Stream:
         )
     job.note(f"logged at about {float(f'{rate:.2g}'):g} Hz", table.name)
     rows = rows.assign(time=np.rint(rows["time"] * micros))
-    return Stream(table, _pieces(rows, 1e6 / rate, table, job), rate)
+    return Stream(table, _unbroken_pieces(rows, 1e6 / rate, table, job), rate)
 
 
-def _pieces(rows: pd.DataFrame, step: float, table: Table, job: Job) -> list[pd.DataFrame]:
+def _unbroken_pieces(rows: pd.DataFrame, step: float, table: Table, job: Job) -> list[pd.DataFrame]:
     """Put late rows in their place, and begin a new piece wherever the clock starts again."""
     time = rows["time"].to_numpy()
     back = -np.diff(time)
     restarts = back > MAX_GAP * 1e6
     if not FIRST_RELEASE.get():
         parts = np.split(time, np.flatnonzero(restarts) + 1)
-        restarts[restarts.copy()] = [not _fits_in(*pair, step) for pair in pairwise(parts)]
+        restarts[restarts.copy()] = [not _fills_a_hole(*pair, step) for pair in pairwise(parts)]
     # Phones deliver a single row late now and then, which is not worth a warning.
     if len(late := np.flatnonzero((back > 2.5 * step) & ~restarts) + 1):
         lines, start = listing(rows.index[late], 5), time[: late[0] + 1].min()
@@ -107,7 +107,7 @@ def _pieces(rows: pd.DataFrame, step: float, table: Table, job: Job) -> list[pd.
     return [piece.sort_values("time", kind="stable") for piece in _split(rows, restarts)]
 
 
-def _fits_in(before: np.ndarray, after: np.ndarray, step: float) -> bool:
+def _fills_a_hole(before: np.ndarray, after: np.ndarray, step: float) -> bool:
     """Whether the times `after` a step back fill a hole. A restarted clock repeats its times."""
     both = np.r_[before, after]
     order = np.argsort(both, kind="stable")
@@ -116,7 +116,7 @@ def _fits_in(before: np.ndarray, after: np.ndarray, step: float) -> bool:
     return bool(touching and len(seams) <= 10 and np.median(seams) > step / 2)
 
 
-def _unit(step: float, table: Table, job: Job) -> str:
+def _time_unit(step: float, table: Table, job: Job) -> str:
     stated = table.units["time"] or ""
     if stated in _MICROS:
         return stated
@@ -129,7 +129,7 @@ def _unit(step: float, table: Table, job: Job) -> str:
     raise ValueError(f"{table.where('time')} {finding}. {_REMEDY}")
 
 
-def _steady(rows: pd.DataFrame, rate: float, table: Table, job: Job) -> list[pd.DataFrame]:
+def _evenly_spaced(rows: pd.DataFrame, rate: float, table: Table, job: Job) -> list[pd.DataFrame]:
     """Space the rows evenly. A clock, however coarse, still shows where logging broke off."""
     pieces = [rows]
     steps = np.abs(np.diff(rows.get("time", [])))
@@ -137,9 +137,9 @@ def _steady(rows: pd.DataFrame, rate: float, table: Table, job: Job) -> list[pd.
         tick, unit = np.median(steps[ticks]), table.units["time"]
         step = tick / np.diff(ticks).mean()
         pieces = _split(rows, steps > max(1.5 * tick, MAX_GAP * rate * step))
-        clocked = [1e6 / (step * _MICROS[u]) for u in ([unit] if unit in _MICROS else _MICROS)]
-        telling = len(ticks) >= 20 and not (step == 1 and unit not in _MICROS)  # not a row counter
-        if telling and not any(0.8 < other / rate < 1.25 for other in clocked):
+        rates = [1e6 / (step * _MICROS[u]) for u in ([unit] if unit in _MICROS else _MICROS)]
+        row_counter = step == 1 and unit not in _MICROS
+        if len(ticks) >= 20 and not row_counter and not any(0.8 < r / rate < 1.25 for r in rates):
             job.warn(f"used source_rate, but {table.titles['time']!r} disagrees", table.name)
     return [piece.assign(time=np.rint(np.arange(len(piece)) * 1e6 / rate)) for piece in pieces]
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from harlab._validate import listing
 from harlab.data._csv import _units
-from harlab.data._csv._cells import MISSING, likeness, tidy
+from harlab.data._csv._cells import MISSING, name_key, tidy
 from harlab.data._csv._job import Job
 from harlab.data._csv._names import LABELS
 from harlab.data._csv._sensors import Motion
@@ -19,7 +19,7 @@ def settle_channels(motions: list[Motion], job: Job) -> tuple[str, ...]:
     alike = defaultdict(list)
     for motion in motions:
         if table := motion.gyro:
-            alike[*table.header, motion.meta.get("device")].append((motion, table))
+            alike[*table.header, motion.names.get("device")].append((motion, table))
     if not all(motion.gyro for motion in motions):
         for motion in motions:
             motion.signal = motion.signal[:, :3]
@@ -41,8 +41,8 @@ def settle_activities(motions: list[Motion], job: Job) -> None:
     for motion in motions:
         which, found = pd.factorize(motion.labels)
         names = ["" if name in MISSING else tidy(name) for name in found]
-        seen.update(likeness(name) for name in names if name)
-        renamed = [job.labels.get(likeness(name), name).lower() for name in names]
+        seen.update(name_key(name) for name in names if name)
+        renamed = [job.labels.get(name_key(name), name).lower() for name in names]
         motion.labels = np.array(renamed, dtype=object)[which]
     kept = listing(sorted(seen - {*job.labels}), 30)
     if job.labels and not seen & {*job.labels}:
@@ -56,20 +56,20 @@ def settle_activities(motions: list[Motion], job: Job) -> None:
 
 def settle_meta(motions: list[Motion], job: Job) -> None:
     """Give each recording the same meta columns, and a name that is its own for its subject."""
-    known = {role for motion in motions for role in motion.meta} - {"activity", "recording"}
-    roles = [role for role in LABELS if role in known]
-    spelt = {r: _spellings([m.meta.get(r) or "unknown" for m in motions]) for r in roles}
+    roles = [role for role in LABELS if any(role in motion.names for motion in motions)]
+    roles = [role for role in roles if role not in ("activity", "recording")]
+    spelt = {r: _spellings([m.names.get(r) or "unknown" for m in motions]) for r in roles}
     used: Counter[tuple[int | str, str]] = Counter()
-    originals: dict[int, str] = {}
+    first_files: dict[int, str] = {}
     for motion in motions:
         file, columns = motion.export.name, motion.export.tables[0].titles
-        own = [motion.meta[role] for role in roles if role in columns and motion.meta.get(role)]
-        name = motion.meta.get("recording") or "/".join([file, *own])
-        motion.meta = {role: spelt[role][motion.meta.get(role) or "unknown"] for role in roles}
-        used[motion.meta["subject"], name] += 1
-        count = used[motion.meta["subject"], name]
-        motion.meta["recording"] = name if count == 1 else f"{name} #{count}"
-        if (first := originals.setdefault(hash(motion.signal.tobytes()), file)) != file:
+        own = [motion.names[role] for role in roles if role in columns and motion.names.get(role)]
+        name = motion.names.get("recording") or "/".join([file, *own])
+        meta = {role: spelt[role][motion.names.get(role) or "unknown"] for role in roles}
+        used[meta["subject"], name] += 1
+        count = used[meta["subject"], name]
+        motion.meta = meta | {"recording": name if count == 1 else f"{name} #{count}"}
+        if (first := first_files.setdefault(hash(motion.signal.tobytes()), file)) != file:
             job.warn(f"holds the same samples as {first}", file)
 
 
@@ -78,4 +78,4 @@ def _spellings(names: list[str]) -> dict[str, int | str]:
     if all(name.isdecimal() and len(name) < 19 for name in names):
         return {name: int(name) for name in names}
     first: dict[str, str] = {}
-    return {name: first.setdefault(likeness(name), name) for name in names}
+    return {name: first.setdefault(name_key(name), name) for name in names}

@@ -4,7 +4,6 @@ import csv
 import re
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from harlab.data._csv._cells import MISSING
@@ -31,9 +30,9 @@ def find_header(text: str, job: Job) -> Row:
     A library's sniffer does not know the names of sensors. Those of csv, CleverCSV and DuckDB each
     misread some files that harlab has always read, such as one with a long title.
     """
-    lines = text[:100_000].replace("\0", "").split("\n")[: _TOP + 20]
+    lines = text[:100_000].replace("\0", "").split("\n")
     rows = [
-        Row(number, separator, _cells(line, separator))
+        Row(number, separator, _split(line, separator))
         for number, line in enumerate(lines[:_TOP], start=1)
         for separator in ",;\t| "
         if separator in line
@@ -68,14 +67,14 @@ def _has_row_numbers(header: Row, lines: list[str]) -> bool:
 
     pandas would take any long row for that, and so shift a table whose rows end in a separator.
     """
-    below = [_cells(line, header.separator) for line in lines[header.line :][:20]]
-    below = [row for row in below if not MISSING.issuperset(row)]
-    if len(below) < 2 or any(MISSING.issuperset(row[len(header.cells) :]) for row in below):
-        return False
-    return bool((np.diff(pd.to_numeric([row[0] for row in below], errors="coerce")) == 1).all())
+    below = [_split(line, header.separator) for line in lines[header.line :][:20]]
+    filled = [row for row in below if not MISSING.issuperset(row)]
+    longer = [row for row in filled if not MISSING.issuperset(row[len(header.cells) :])]
+    steps = pd.to_numeric(pd.Series([row[0] for row in longer]), errors="coerce").diff()[1:]
+    return len(filled) == len(longer) > 1 and bool((steps == 1).all())
 
 
-def _cells(line: str, separator: str) -> list[str]:
+def _split(line: str, separator: str) -> list[str]:
     line = line.lstrip("# ").rstrip(" ;" if separator == "," else " ")
     cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     return [cell.strip() for cell in cells]

@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from harlab._validate import listing
 from harlab.data._csv._apps import Export
-from harlab.data._csv._cells import likeness
+from harlab.data._csv._cells import name_key
 from harlab.data._csv._job import Job
 from harlab.data._csv._names import LABELS, position, sensor_file
 
@@ -16,7 +16,7 @@ _ACTIVITY = re.compile(
     re.IGNORECASE,
 )
 #: Not to be guessed: an export's own folder has a date, and walk1 and walk2 may be one activity.
-_ODD = {
+_UNLIKELY = {
     "subject": rf"(?i){_ACTIVITY.pattern}|\d{{4}}-\d\d-\d\d|^(train|test|val|data|raw)$",
     "activity": r"\d",
 }
@@ -52,15 +52,15 @@ class Pattern:
         return min(found, key=lambda labels: any(sensor_file(v)[0] for v in labels.values()))
 
 
-def label(exports: list[Export], pattern: Pattern, given: dict[str, str], job: Job) -> None:
+def label(exports: list[Export], pattern: Pattern, job: Job) -> None:
     """Give each export the labels that come from the arguments and from its path."""
-    if twice := set(given) & set(pattern.fields):
+    if twice := set(job.given) & set(pattern.fields):
         raise ValueError(f"Both the path and an argument give the {twice.pop()}. Keep one.")
     many = pattern.root.is_dir() or pattern.root.suffix.lower() == ".zip"
     activities = {}
     for export in exports:
-        export.labels = pattern.labels(export) | given
-        _refuse_clash(export)
+        export.labels = pattern.labels(export) | job.given
+        _refuse_two_sources(export)
         tables = [table for table in export.tables if {*table.sensors} - {"gyro", "gravity"}]
         levels = iter(export.path.parts if many and not pattern.fields else [])
         for role in ("subject", "activity"):
@@ -68,18 +68,18 @@ def label(exports: list[Export], pattern: Pattern, given: dict[str, str], job: J
                 continue
             name = export.labels[role] = next(levels, "")
             if role == "activity":
-                name = job.labels.get(likeness(name), name)
+                name = job.labels.get(name_key(name), name)
                 activities[name] = export
             # A file's name is no evidence for a person: think of train.csv and test.csv.
             in_file = role == "subject" and not export.folder.parts
-            if not name or in_file or re.search(_ODD[role], name):
+            if not name or in_file or re.search(_UNLIKELY[role], name):
                 raise _unlabelled(export, role, pattern.root)
             job.note(f"took the {role} from the path", export.name)
     if activities and not any(map(_ACTIVITY.match, activities)):  # ann_walk is no activity
         raise _unlabelled(activities.popitem()[1], "activity", pattern.root)
 
 
-def _refuse_clash(export: Export) -> None:
+def _refuse_two_sources(export: Export) -> None:
     for table in export.tables:
         for role, value in export.labels.items():
             # subject="who" would give every row that name, and not read the column "who".
@@ -97,6 +97,6 @@ def _unlabelled(export: Export, role: str, root: Path) -> ValueError:
     return ValueError(
         f"Nothing says for sure which {role} {export.tables[0].name} shows. Its columns are: "
         f"{listing(export.tables[0].header, 30)}. Name one with columns={{{role!r}: ...}}, or give "
-        f"one {role} for everything with {role}=, or mark it in the path, as in "
+        f"one {role} for everything with {role}=, or show it in the path, as in "
         f"'{folder.as_posix()}/{{subject}}/{{activity}}'."
     )

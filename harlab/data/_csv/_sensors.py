@@ -22,12 +22,13 @@ class Motion(Recording):
     """A recording and its origin. The gyroscope's unit is still open."""
 
     export: Export
+    names: dict[str, str]  # the subject and other labels as written, from which `meta` is made
     gyro: Table | None
     gyro_evidence: str | None
 
 
 def motions(export: Export, job: Job) -> Iterator[Motion]:
-    tables = _by_sensor(export)
+    tables = _table_per_sensor(export)
     main = next(iter(tables))
     found = {table: streams(table, job) for table in dict.fromkeys(tables.values())}
     if not found[tables[main]]:
@@ -41,10 +42,10 @@ def motions(export: Export, job: Job) -> Iterator[Motion]:
             else:
                 job.warn(f"a recording lacks {table.titles[sensor + '_x']!r}", table.name)
         if main in together:
-            yield from _join(export, dict(labels) | export.labels, together, job)
+            yield from _on_one_clock(export, dict(labels) | export.labels, together, job)
 
 
-def _by_sensor(export: Export) -> dict[str, Table]:
+def _table_per_sensor(export: Export) -> dict[str, Table]:
     """The sensors that we need, acceleration first."""
     tables: dict[str, Table] = {}
     for table in export.tables:
@@ -66,25 +67,28 @@ def _by_sensor(export: Export) -> dict[str, Table]:
     return {sensor: tables[sensor] for sensor in [main, *others] if sensor in tables}
 
 
-def _join(
-    export: Export, meta: dict[str, str], together: dict[str, Stream], job: Job
+def _on_one_clock(
+    export: Export, names: dict[str, str], together: dict[str, Stream], job: Job
 ) -> Iterator[Motion]:
+    """One recording per piece. The accelerometer leads: it gives the labels, and the clock."""
     main, lead = next(iter(together.items()))
     fastest = max(together.values(), key=lambda stream: stream.rate)
-    base = fastest if fastest.rate > 1.5 * lead.rate else lead  # thinning out would alias
+    # A much faster sensor keeps its own clock, since dropping its rows would alias.
+    base = fastest if fastest.rate > 1.5 * lead.rate else lead
     clocks = [piece["time"].to_numpy() for piece in base.pieces]
-    values = {sensor: _on(clocks, stream, sensor, job) for sensor, stream in together.items()}
+    values = {sensor: _values_at(clocks, together[sensor], sensor, job) for sensor in together}
     if not np.isfinite(np.hstack(list(values.values()))).all(axis=1).any():
         raise ValueError(f"The sensors of {export.name} never logged at the same time. {_REMEDY}")
     acc = values[main]
     if "gravity" in values:
         # Sensor Logger's "Accelerometer" lacks gravity and phyphox's has it: the numbers tell.
-        own, gravity = (np.median(_units.levels(values[s], base.rate)) for s in (main, "gravity"))
-        if main == "linear" or own < gravity / 2:
+        own, gravity = (_units.one_second_averages(values[s], base.rate) for s in (main, "gravity"))
+        if main == "linear" or np.median(own) < np.median(gravity) / 2:
             job.note("added gravity back to the acceleration", export.name)
             acc, main = acc + values["gravity"], "gravity"
     table = together[main].table
-    signal = acc * _units.to_g(acc, base.rate, table, main, job) * _sign(export, table, main, job)
+    signal = acc * _units.factor_to_g(acc, base.rate, table, main, job)
+    signal *= _sign(export, table, main, job)
     gyro, evidence = None, None
     if "gyro" in values:
         signal = np.hstack([signal, values["gyro"]])
@@ -92,16 +96,16 @@ def _join(
 
     parts = np.split(signal, np.cumsum([len(clock) for clock in clocks])[:-1])
     for part, clock, piece in zip(parts, clocks, lead.pieces, strict=True):
-        labels = np.broadcast_to(meta.get("activity", piece.get("activity")), len(piece))
+        labels = np.broadcast_to(names.get("activity", piece.get("activity")), len(piece))
         if base is not lead:
             labels = labels[np.maximum(np.searchsorted(piece["time"], clock, "right") - 1, 0)]
         # A second's silence at each pause keeps windows from crossing it.
         seconds = (clock - clock[0]) / 1e6 + np.searchsorted(export.pauses, clock)
-        timing = (job.source_rate, None) if job.source_rate else (None, seconds)
-        yield Motion(part, labels, meta, *timing, export=export, gyro=gyro, gyro_evidence=evidence)
+        recording = (part, labels, {}, job.source_rate, None if job.source_rate else seconds)
+        yield Motion(*recording, export=export, names=names, gyro=gyro, gyro_evidence=evidence)
 
 
-def _on(clocks: list[np.ndarray], stream: Stream, sensor: str, job: Job) -> np.ndarray:
+def _values_at(clocks: list[np.ndarray], stream: Stream, sensor: str, job: Job) -> np.ndarray:
     """A sensor's values at the times in `clocks`: NaN wherever it was silent."""
     name, lengths = stream.table.name, [len(piece) for piece in stream.pieces]
     if len(lengths) != len(clocks) or (job.source_rate and lengths != [*map(len, clocks)]):

@@ -109,10 +109,11 @@ def _cells_below(
     if header.separator == ",":  # some loggers end each row with a semicolon
         text = text.replace(";\n", "\n").removesuffix(";")
     body = "".join(text.split("\n", header.line)[header.line :])
-    *_, spare = columns = range(len(header.cells) + 1)  # a row may end in a separator
+    columns = range(len(header.cells) + 1)  # one more, because a row may end in a separator
     advice = "Each row needs one value per column. With decimal commas, separate by semicolons."
     try:
-        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+        # pandas warns if the first row is too long. The check below also names the line.
+        with warnings.catch_warnings(action="ignore", category=pd.errors.ParserWarning):
             cells = pd.read_csv(
                 io.BytesIO(body.encode()),
                 sep=header.separator,
@@ -125,10 +126,10 @@ def _cells_below(
                 skip_blank_lines=False,
                 low_memory=False,
             )
-    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+    except pd.errors.ParserError as error:
         raise ValueError(f"{name}: {advice} Counting from below the header: {error}") from None
     cells.index += header.line + 1
-    if line := cells[spare].first_valid_index():
+    if line := cells[columns[-1]].first_valid_index():
         raise ValueError(f"{name}: line {line} has more values than the header. {advice}")
     return cells
 

@@ -1,45 +1,31 @@
 """Units that the caller or the header gives, or that the size of the numbers leaves in no doubt."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from harlab.data._csv._job import Job
-from harlab.data._csv._names import UNITS_OF, axes, unit_named
+from harlab.data._csv._names import UNITS_OF, axes
 from harlab.data._csv._table import Table
 from harlab.data._windowing import UNITS
 
-_TO_G = {"g": 1.0, "mg": 1e-3, "m/s^2": UNITS["m/s^2"]}
 _GRAVITY = (0.6, 1.5)  # in g: what is left of a worn sensor's signal once averaged over a second
-_HARDEST = 6  # in g: no sport keeps up such an average
+_LARGEST_AVERAGE = 6  # in g: no sport keeps up such an average
 _MOVING = 0.15  # in g: a second that varies this much is not sitting still
 _FULL_SCALE = 2000  # in deg/s: the widest range of a usual gyroscope
 _SENSOR_LOGGER = ("x", "accelerationx", "accelerometer_x", "totalacceleration_x")
 
 
-def parse(units: str | Mapping[str, str]) -> dict[str, str]:
-    """The ``units`` argument as a dict in harlab's spelling. Only ``acc`` may carry a minus."""
-    if not isinstance(units, Mapping):
-        units = {next((k for k in UNITS_OF if unit_named(str(units)) in UNITS_OF[k]), "acc"): units}
-    parsed = {}
-    for kind, text in units.items():
-        unit, minus = unit_named(str(text)), "-" if str(text).startswith("-") else ""
-        if unit not in UNITS_OF.get(kind, []) or (minus and kind != "acc"):
-            raise ValueError(f"units has {kind!r}: {text!r}. Its keys and values are: {UNITS_OF}.")
-        parsed[kind] = f"{minus}{unit}"
-    return parsed
-
-
-def stated(table: Table, sensor: str) -> str | None:
+def _unit_in_header(table: Table, sensor: str) -> str | None:
     """The unit in the header, which Sensor Logger leaves out because it is always the same."""
     kind = "gyro" if sensor == "gyro" else "acc"
     units = {table.units[axis] for axis in axes(sensor)} & set(UNITS_OF[kind])
     if len(units) > 1:
         raise ValueError(f"{table.where(f'{sensor}_x')} and its other axes need one common unit.")
     if not units and is_sensor_logger(table):
+        if sensor == "gyro":
+            return "rad/s"
         # An Apple Watch's "accelerationX" is in g or m/s^2, depending on a setting.
-        watch = table.titles[f"{sensor}_x"].lower().endswith(("accelerationx", "gravityx"))
-        return "rad/s" if sensor == "gyro" else None if watch else "m/s^2"
+        if not table.titles[f"{sensor}_x"].lower().endswith(("accelerationx", "gravityx")):
+            return "m/s^2"
     return units.pop() if units else None
 
 
@@ -48,27 +34,27 @@ def is_sensor_logger(table: Table) -> bool:
     return "seconds_elapsed" in map(str.lower, table.header) and title in _SENSOR_LOGGER
 
 
-def levels(values: np.ndarray, rate: float) -> np.ndarray:
+def one_second_averages(values: np.ndarray, rate: float) -> np.ndarray:
     """The length of each second's average. Movement cancels out of it and gravity stays."""
     return np.linalg.norm(_by_second(values, rate).mean(axis=1), axis=1)
 
 
-def to_g(values: np.ndarray, rate: float, table: Table, sensor: str, job: Job) -> float:
+def factor_to_g(values: np.ndarray, rate: float, table: Table, sensor: str, job: Job) -> float:
     """The factor that turns acceleration into g, having checked that gravity is in it."""
-    low, size, high = np.quantile(levels(values, rate), [0.15, 0.5, 0.85])
+    low, size, high = np.quantile(one_second_averages(values, rate), [0.15, 0.5, 0.85])
     given = job.units.get("acc", "").lstrip("-")
-    unit = given or stated(table, sensor)
+    unit = given or _unit_in_header(table, sensor)
     # Movement without gravity can average 1 as well, but its single readings are far larger.
     steady = sensor != "linear" and np.nanmedian(np.linalg.norm(values, axis=1)) <= 2.5 * size
     for name in ("g", "m/s^2"):
-        fits = _GRAVITY[0] < low * _TO_G[name] and high * _TO_G[name] < _GRAVITY[1]
+        fits = _GRAVITY[0] < low * UNITS[name] and high * UNITS[name] < _GRAVITY[1]
         if steady and fits and not unit:
             unit = name
             job.note(f"took acceleration to be in {unit}, from the size of gravity", table.name)
-    in_g = size * _TO_G[unit] if unit else 0
+    in_g = size * UNITS[unit] if unit else 0
     with_gravity = sensor != "linear" and in_g > _GRAVITY[0] / 2
     if not unit or not (with_gravity or given):
-        expected = f"{1 / _TO_G[unit]:.4g} {unit}" if unit else "1 g or 9.8 m/s^2"
+        expected = f"{1 / UNITS[unit]:.4g} {unit}" if unit else "1 g or 9.8 m/s^2"
         raise ValueError(
             f"{table.where(f'{sensor}_x')} and its other axes average about {size:.3g}, where "
             f"gravity gives a steady {expected}. It may be a gyroscope: then put 'gyro' in the "
@@ -76,15 +62,15 @@ def to_g(values: np.ndarray, rate: float, table: Table, sensor: str, job: Job) -
             "g' in phyphox, or give Sensor Logger's whole export with Gravity.csv. To read it as "
             "it is, pass units={'acc': ...} with 'g', 'mg' or 'm/s^2'. Convert raw counts first."
         )
-    if not with_gravity or in_g > _HARDEST:
+    if not with_gravity or in_g > _LARGEST_AVERAGE:
         cause = "check that unit" if with_gravity else "gravity is missing, or the unit is wrong"
         job.warn(f"acceleration in {unit} averages {in_g:.3g} g: {cause}", table.name)
-    return _TO_G[unit]
+    return UNITS[unit]
 
 
 def gyro_unit(own: str | None, shared: str | None, table: Table, job: Job) -> str:
     """The stated unit, or else the one that this recording shows, or that others like it show."""
-    if unit := job.units.get("gyro") or stated(table, "gyro"):
+    if unit := job.units.get("gyro") or _unit_in_header(table, "gyro"):
         if own == "counts" or (unit, own) == ("rad/s", "deg/s"):
             job.warn(f"rotation in {unit} is faster than a body turns", table.name)
         return unit
