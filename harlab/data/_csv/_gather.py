@@ -28,10 +28,10 @@ def settle_channels(motions: list[Motion], job: Job) -> tuple[str, ...]:
         return SIX_AXES[:3]
     # A still recording takes its unit from the moving ones of the same device and header.
     for group in alike.values():
-        shown = {motion.gyro_evidence for motion, _ in group} - {None}
+        shown = {motion.shown for motion, _ in group} - {None}
         shared = shown.pop() if len(shown) == 1 else None
         for motion, table in group:
-            motion.gyro_unit = _units.gyro_unit(motion.gyro_evidence, shared, table, job)
+            motion.gyro_unit = _units.gyro_unit(motion.shown, shared, table, job)
     return SIX_AXES
 
 

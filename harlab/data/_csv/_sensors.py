@@ -24,7 +24,7 @@ class Motion(Recording):
     export: Export
     names: dict[str, str]  # the subject and other labels as written, from which `meta` is made
     gyro: Table | None
-    gyro_evidence: str | None
+    shown: str | None  # the gyroscope's unit, if the movement shows it
 
 
 def motions(export: Export, job: Job) -> Iterator[Motion]:
@@ -89,10 +89,10 @@ def _on_one_clock(
     table = together[main].table
     signal = acc * _units.factor_to_g(acc, base.rate, table, main, job)
     signal *= _sign(export, table, main, job)
-    gyro, evidence = None, None
+    gyro, shown = None, None
     if "gyro" in values:
         signal = np.hstack([signal, values["gyro"]])
-        gyro, evidence = together["gyro"].table, _units.gyro_evidence(signal, base.rate)
+        gyro, shown = together["gyro"].table, _units.gyro_evidence(signal, base.rate)
 
     parts = np.split(signal, np.cumsum([len(clock) for clock in clocks])[:-1])
     for part, clock, piece in zip(parts, clocks, lead.pieces, strict=True):
@@ -101,8 +101,8 @@ def _on_one_clock(
             labels = labels[np.maximum(np.searchsorted(piece["time"], clock, "right") - 1, 0)]
         # A second's silence at each pause keeps windows from crossing it.
         seconds = (clock - clock[0]) / 1e6 + np.searchsorted(export.pauses, clock)
-        recording = (part, labels, {}, job.source_rate, None if job.source_rate else seconds)
-        yield Motion(*recording, export=export, names=names, gyro=gyro, gyro_evidence=evidence)
+        timing = (job.source_rate, None) if job.source_rate else (None, seconds)
+        yield Motion(part, labels, {}, *timing, export=export, names=names, gyro=gyro, shown=shown)
 
 
 def _values_at(clocks: list[np.ndarray], stream: Stream, sensor: str, job: Job) -> np.ndarray:
