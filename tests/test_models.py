@@ -1,4 +1,5 @@
 import warnings
+from types import MethodType
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,9 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import harlab
 from harlab.data import DataWarning
+from harlab.models import _classifiers
 from harlab.models._network import CNN, Block
-from harlab.models._training import budget
+from harlab.models._training import count_steps
 
 MODELS = [
     harlab.CNNClassifier(epochs=10, batch_size=16),
@@ -31,6 +33,65 @@ def test_a_block_is_torchs_own_convolution(time):
     block, x = Block(3, 8, kernel=7, stride=4), torch.randn(4, 3, time)
     expected = block.norm(block.conv(x)).relu()
     torch.testing.assert_close(block(x.transpose(1, 2)).transpose(1, 2), expected)
+
+
+def by_autograd(model, monkeypatch, *arguments):
+    with monkeypatch.context() as patch:
+        patch.setattr(_classifiers, "is_plain_cnn", lambda *_: False)
+        return clone(model).fit(*arguments).module_.state_dict()
+
+
+@pytest.mark.parametrize(
+    ("model", "shape", "weighted"),
+    [
+        (harlab.CNNClassifier(), (24, 3, 128), False),
+        (harlab.CNNClassifier(), (24, 3, 77), True),
+        (harlab.CNNClassifier(crop=1), (24, 1, 125), False),
+        (harlab.CNNClassifier(), (7, 2, 1), True),
+        (harlab.Augmented(channels=["acc_x", "acc_y", "acc_z"]), (24, 3, 90), False),
+    ],
+)
+def test_the_written_out_gradients_are_autograds(model, shape, weighted, monkeypatch):
+    """It trains by plain gradient descent, because Adam would hide a wrong scale."""
+
+    def descend(weights, gradients, *_, **__):
+        for weight, gradient in zip(weights, gradients, strict=True):
+            weight -= 0.05 * gradient
+
+    monkeypatch.setattr("harlab.models._training.adamw", descend)
+    rng = np.random.default_rng(0)
+    weights = rng.uniform(0.1, 3, shape[0]) if weighted else None
+    arguments = rng.normal(size=shape), np.arange(shape[0]) % 3, None, weights
+    model = clone(model).set_params(epochs=2, batch_size=12)
+    expected = by_autograd(model, monkeypatch, *arguments)
+    monkeypatch.setattr(torch.Tensor, "backward", None)  # autograd must not run
+    trained = model.fit(*arguments).module_.state_dict()
+    torch.testing.assert_close(trained, expected, atol=1e-5, rtol=1e-4)
+
+
+def doubled(cnn, x):
+    return 2 * CNN.forward(cnn, x)
+
+
+CHANGES = {
+    "a frozen layer": lambda cnn: cnn.blocks[0].requires_grad_(False),
+    "another layer": lambda cnn: setattr(cnn.blocks[1], "norm", torch.nn.LayerNorm(48)),
+    "no bias": lambda cnn: setattr(cnn.head, "bias", None),
+    "a hook": lambda cnn: cnn.head.register_full_backward_hook(lambda _, x, __: (-x[0],)),
+    "an edited forward": lambda cnn: setattr(cnn, "forward", MethodType(doubled, cnn)),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
+def test_a_changed_cnn_is_trained_by_autograd(change, data, monkeypatch):
+    class Changed(harlab.CNNClassifier):
+        def _build(self):
+            change(network := super()._build())
+            return network
+
+    expected = by_autograd(Changed(epochs=3), monkeypatch, data)
+    trained = Changed(epochs=3).fit(data).module_.state_dict()
+    torch.testing.assert_close(trained, expected, atol=0, rtol=0)
 
 
 @each_model
@@ -65,10 +126,10 @@ def test_fit_normalises_by_its_own_windows_and_leaves_the_caller_alone(data):
     assert torch.equal(state, torch.get_rng_state()) and threads == torch.get_num_threads()
 
 
-def test_the_budget_suits_small_and_large_sets():
+def test_the_number_of_steps_suits_small_and_large_sets():
     sizes = [10, 2500, 12_800, 128_000, 1_280_000]
-    assert [budget(n, 128, None) for n in sizes] == [350, 350, 500, 3000, 10_000]
-    assert budget(1280, 128, epochs=2) == 20
+    assert [count_steps(n, 128, None) for n in sizes] == [350, 350, 500, 3000, 10_000]
+    assert count_steps(1280, 128, epochs=2) == 20
 
 
 @each_model

@@ -42,7 +42,7 @@ def plain():
 
 
 def test_features_are_the_inputs_of_the_head_wherever_it_is_defined(plain):
-    expected = plain.module_.body(plain._inputs(DATA.X).mean(dim=2)).detach()
+    expected = plain.module_.body(plain._inputs(DATA.X).contiguous().mean(dim=2)).detach()
     assert expected.shape == (90, 16) and np.array_equal(plain.features(DATA), expected)
     assert not any(m._forward_hooks or m._forward_pre_hooks for m in plain.module_.modules())
 
@@ -136,7 +136,7 @@ def test_a_convolution_can_be_the_head_and_a_linear_layer_before_it_is_not():
         return nn.Sequential(*layers, nn.Conv1d(8, classes, 1), nn.AdaptiveAvgPool1d(1))
 
     model = fit(convolutional)
-    expected = model.module_[:3](model._inputs(DATA.X)).flatten(1).detach()
+    expected = model.module_[:3](model._inputs(DATA.X).contiguous()).flatten(1).detach()
     assert np.array_equal(model.features(DATA), expected)
     with pytest.raises(TypeError, match="ends in Conv1d"):
         T3A().predict(model, DATA)

@@ -236,7 +236,7 @@ def test_diversify_finds_planted_domains():
 def test_each_of_diversifys_bottlenecks_works_against_its_adversary(data, step, strength):
     model = harlab.Diversify(epochs=1).fit(data.X, data.y)
     y = torch.tensor(np.unique(data.y, return_inverse=True)[1])
-    examples = _training.Examples(model._normalised(data.X), y, 1, torch.device("cpu"))
+    examples = _training.Examples(model._inputs(data.X), y, 1, torch.device("cpu"))
     state, rows = _diversify._Rounds(model, model.module_.train(), examples), torch.arange(90)
     state.domains = rows % 3
     branch, adversary, target = state.latent, state.class_adversary, y

@@ -19,8 +19,8 @@ from harlab.models._base import Signals, WindowModel, as_weights, signals_for, s
 from harlab.models._familiarity import Mahalanobis, Neighbours
 
 UNKNOWN = "unknown"
-# What each score reads from the model.
-_READS = {
+# The method of the model that each score needs.
+_NEEDED_OUTPUT = {
     "max_softmax": "predict_proba",
     "entropy": "predict_proba",
     "max_logit": "logits",
@@ -35,7 +35,7 @@ class Abstainer(WindowModel):
 
     `fit` trains on the training windows. `calibrate` then sets the threshold on validation
     windows: known activities, from other people. Training windows would look too familiar, and
-    unknown activities cannot be had in advance.
+    nobody has examples of the unknown activities in advance.
 
     Parameters
     ----------
@@ -71,6 +71,8 @@ class Abstainer(WindowModel):
     0.0
     """
 
+    known_: Mahalanobis | Neighbours
+
     def __init__(
         self, model: BaseEstimator, method: str = "mahalanobis", keep: float = 0.95, *, k: int = 50
     ) -> None:
@@ -101,6 +103,15 @@ class Abstainer(WindowModel):
         Returns
         -------
         self
+
+        Examples
+        --------
+        >>> import harlab
+        >>> X = np.repeat([-1.0, 1.0], 80).reshape(20, 1, 8)  # ten low windows, and ten high ones
+        >>> guard = Abstainer(harlab.FeatureForest(n_estimators=5), "max_softmax")
+        >>> guard = guard.fit(X, ["down"] * 10 + ["up"] * 10)
+        >>> guard.model_
+        FeatureForest(n_estimators=5)
         """
         self._check_settings()
         labels = self._start_fit(X, y)
@@ -110,9 +121,9 @@ class Abstainer(WindowModel):
             raise ValueError(f"A class is called {UNKNOWN!r}, as refusals are. Rename or drop it.")
 
         model = clone(self.model)
-        extra = {"groups": groups} if groups is not None and _takes(model, "groups") else {}
+        extra = {"groups": groups} if groups is not None and _fit_accepts(model, "groups") else {}
         if sample_weight is not None and not isinstance(model, FrozenEstimator):
-            if not _takes(model, "sample_weight"):
+            if not _fit_accepts(model, "sample_weight"):
                 raise ValueError(
                     f"{type(model).__name__}.fit takes no sample_weight. For a Pipeline, turn on "
                     "scikit-learn's metadata routing, and request it in the last step."
@@ -123,11 +134,11 @@ class Abstainer(WindowModel):
 
         used = as_weights(sample_weight, len(labels)) > 0
         if self._method == "mahalanobis":
-            self.known_: Mahalanobis | Neighbours = Mahalanobis(self._read(X)[used], labels[used])
+            self.known_ = Mahalanobis(self._model_outputs(X)[used], labels[used])
         elif self._method == "knn":
-            self.known_ = Neighbours(self._read(X)[used], whole_number(self.k, "k"))
-        elif _READS[self._method] == "logits":
-            _check_raw(self._read(np.asarray(windows)[:16]))
+            self.known_ = Neighbours(self._model_outputs(X)[used], whole_number(self.k, "k"))
+        elif _NEEDED_OUTPUT[self._method] == "logits":
+            _check_raw_scores(self._model_outputs(np.asarray(windows)[:16]))
         return self
 
     def calibrate(self, X: Signals) -> Self:
@@ -141,6 +152,15 @@ class Abstainer(WindowModel):
         Returns
         -------
         self
+
+        Examples
+        --------
+        >>> import harlab
+        >>> X = np.repeat([-1.0, 1.0], 80).reshape(20, 1, 8)  # ten low windows, and ten high ones
+        >>> guard = Abstainer(harlab.FeatureForest(n_estimators=5), "max_softmax")
+        >>> guard = guard.fit(X, ["down"] * 10 + ["up"] * 10)
+        >>> guard.calibrate(X).threshold_  # all five trees agree on every window
+        1.0
         """
         self._check_settings()
         scores = np.sort(as_scores(self.confidence(X), "The validation confidence"))
@@ -158,9 +178,18 @@ class Abstainer(WindowModel):
         Returns
         -------
         array of shape (windows,)
+
+        Examples
+        --------
+        >>> import harlab
+        >>> X = np.repeat([-1.0, 1.0], 80).reshape(20, 1, 8)  # ten low windows, and ten high ones
+        >>> guard = Abstainer(harlab.FeatureForest(n_estimators=5), "max_softmax")
+        >>> guard = guard.fit(X, ["down"] * 10 + ["up"] * 10)
+        >>> guard.confidence(X[:2]).tolist()  # all five trees agree
+        [1.0, 1.0]
         """
         check_is_fitted(self, "model_")
-        outputs = self._read(X)  # one row per window: probabilities, logits or features
+        outputs = self._model_outputs(X)  # one row per window: probabilities, logits or features
         match self._method:
             case "max_softmax" | "max_logit":  # the highest probability, or the highest logit
                 return outputs.max(axis=1)
@@ -181,6 +210,18 @@ class Abstainer(WindowModel):
         Returns
         -------
         array of shape (windows,)
+
+        Examples
+        --------
+        >>> import harlab
+        >>> X = np.repeat([-1.0, 1.0], 80).reshape(20, 1, 8)  # ten low windows, and ten high ones
+        >>> guard = Abstainer(harlab.FeatureForest(n_estimators=5), "max_softmax")
+        >>> guard = guard.fit(X, ["down"] * 10 + ["up"] * 10)
+        >>> guard.calibrate(X).predict(X[[0, -1]]).tolist()
+        ['down', 'up']
+        >>> guard.threshold_ = 1.1  # above any probability
+        >>> guard.predict(X[[0, -1]]).tolist()
+        ['unknown', 'unknown']
         """
         if not hasattr(self, "threshold_"):
             raise NotFittedError(
@@ -204,6 +245,16 @@ class Abstainer(WindowModel):
         Returns
         -------
         float
+            The share of windows that are answered correctly.
+
+        Examples
+        --------
+        >>> import harlab
+        >>> X = np.repeat([-1.0, 1.0], 80).reshape(20, 1, 8)  # ten low windows, and ten high ones
+        >>> guard = Abstainer(harlab.FeatureForest(n_estimators=5), "max_softmax")
+        >>> guard = guard.fit(X, ["down"] * 10 + ["up"] * 10)
+        >>> guard.calibrate(X).score(X[[0, -1]], ["down", "unknown"])  # it answers "down" and "up"
+        0.5
         """
         # scikit-learn's accuracy refuses numbered classes mixed with the word "unknown".
         predicted, truth = self.predict(X), as_labels(np.asarray(y, dtype=object), "y")
@@ -215,27 +266,28 @@ class Abstainer(WindowModel):
         return str(self.method).lower().replace("-", "_")
 
     def _check_settings(self) -> None:
-        if self._method not in _READS:
-            raise ValueError(f"No method {self.method!r}. Choose from: {listing(_READS)}.")
+        if self._method not in _NEEDED_OUTPUT:
+            raise ValueError(f"No method {self.method!r}. Choose from: {listing(_NEEDED_OUTPUT)}.")
         if not 0 < self.keep <= 1:
             raise ValueError(f"keep must be a share above 0 and up to 1, not {self.keep!r}.")
-        if not hasattr(stages(self.model)[-1], _READS[self._method]):
+        classifier, needed = stages(self.model)[-1], _NEEDED_OUTPUT[self._method]
+        if not hasattr(classifier, needed):
             raise TypeError(
-                f"{self.method!r} needs a model with a {_READS[self._method]} method, which "
-                f"{type(stages(self.model)[-1]).__name__} lacks. Use harlab.CNNClassifier, or "
+                f"{self.method!r} needs a model with a {needed} method, which "
+                f"{type(classifier).__name__} lacks. Use harlab.CNNClassifier, or "
                 "'max_softmax' with a model that gives probabilities."
             )
 
-    def _read(self, X: Signals) -> np.ndarray:
+    def _model_outputs(self, X: Signals) -> np.ndarray:
         """The model's outputs that the method needs."""
         X = signals_for(self, X)
         *transformers, final = stages(self.model_)
         for transformer in transformers:
             X = transformer.transform(X)
-        return np.asarray(getattr(final, _READS[self._method])(X), dtype=float)
+        return np.asarray(getattr(final, _NEEDED_OUTPUT[self._method])(X), dtype=float)
 
 
-def _takes(model: BaseEstimator, name: str) -> bool:
+def _fit_accepts(model: BaseEstimator, name: str) -> bool:
     """Whether `model.fit` has this parameter, or routes it to a part of the model."""
     if has_fit_parameter(model, name):
         return True
@@ -243,7 +295,8 @@ def _takes(model: BaseEstimator, name: str) -> bool:
     return routing and bool(get_routing_for_object(model).consumes("fit", [name]))
 
 
-def _check_raw(logits: np.ndarray) -> None:
+def _check_raw_scores(logits: np.ndarray) -> None:
+    """Refuse scores that are logarithms of probabilities."""
     if np.allclose(logsumexp(logits, axis=1), 0, atol=1e-4):
         raise ValueError(
             "'max_logit' and 'energy' need raw scores, but this network ends in a softmax, which "

@@ -15,19 +15,21 @@ from harlab.shifts import random_rotations
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Augmented(CNNClassifier):
-    """The CNN, with a new random mounting, gain and noise for every window of every batch.
+    """The CNN, with a new random rotation, gain and noise for every window of every batch.
 
     Parameters
     ----------
     rotation : float
-        The largest turn, in degrees, about a random axis.
+        The largest rotation, in degrees, about a random axis.
     gain : float
         Each window is scaled by 1 plus or minus at most this.
     noise : float
         The standard deviation of white noise, in each channel's own standard deviations.
     channels : list of str, optional
-        Turning needs to know the channels. `evaluate` supplies them, and so do `Windows` given
-        to `fit`.
+        The names of the channels, which a rotation needs. `evaluate` supplies them, and so do
+        `Windows` given to `fit`.
+    epochs, batch_size, learning_rate, crop, device, random_state
+        As in `CNNClassifier`.
 
     Examples
     --------
@@ -49,22 +51,22 @@ class Augmented(CNNClassifier):
             number(getattr(self, name), name, least=0)
 
     def _take_channel_names(self, data: Windows) -> None:
-        """`evaluate` calls this on its own copy."""
+        """`evaluate` calls this on its own copy, because it fits on plain arrays."""
         self.channels = self.channels or data.channels
 
     def _batch(self, examples: Examples, rows: Tensor) -> Tensor:
-        X, _ = examples.take(rows)
+        X = examples.crops(rows)
         mean, scale = (torch.from_numpy(v)[:, None] for v in (self.mean_, self.scale_))
         raw = X.cpu() * scale + mean  # a rotation needs physical units
         if self.rotation:
             channels = self.channels_ if self.channels is None else self.channels
             if channels is None:
                 raise ValueError(
-                    "Augmented needs channels=data.channels, to know which axes to turn."
+                    "Augmented needs channels=data.channels, to know which axes to rotate."
                 )
             seed = int(torch.randint(2**31, ()))
-            turned = random_rotations(raw.numpy(), channels, self.rotation, seed=seed)
-            raw = torch.from_numpy(turned)
+            rotated = random_rotations(raw.numpy(), channels, self.rotation, seed=seed)
+            raw = torch.from_numpy(rotated)
         raw = raw * (1 + self.gain * (2 * torch.rand(len(raw), 1, 1) - 1))
         X = (raw - mean) / scale + self.noise * torch.randn(raw.shape)
         return X.to(examples.device)

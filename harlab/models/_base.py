@@ -53,6 +53,7 @@ class WindowClassifier(WindowModel):
     """Checks its input, and predicts the most probable class."""
 
     def predict_proba(self, X: Signals) -> np.ndarray:
+        """One probability per window and class. A subclass defines it."""
         raise NotImplementedError
 
     def predict(self, X: Signals) -> np.ndarray:
@@ -67,6 +68,14 @@ class WindowClassifier(WindowModel):
         -------
         array of shape (windows,)
             Each entry is one of ``classes_``.
+
+        Examples
+        --------
+        >>> import harlab
+        >>> X = np.repeat([-1.0, 1.0], 8).reshape(4, 1, 4)  # two low windows, and two high ones
+        >>> model = harlab.CNNClassifier(epochs=30).fit(X, ["down", "down", "up", "up"])
+        >>> model.predict(X[[0, 3]]).tolist()
+        ['down', 'up']
         """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from harlab._validate import positive_number, whole_number
 from harlab.models import _saving
+from harlab.models._backpropagation import is_plain_cnn, train_plain_cnn
 from harlab.models._base import Signals, WindowClassifier, as_weights
 from harlab.models._layers import last_layer, layer_inputs
 from harlab.models._network import CNN
@@ -21,7 +22,7 @@ from harlab.models._training import (
     Examples,
     OneCycleAdamW,
     batches,
-    budget,
+    count_steps,
     find_device,
     one_thread,
     seeded,
@@ -30,7 +31,7 @@ from harlab.models._training import (
 CHUNK = 256  # windows worked on at once: few enough to stay in the processor's cache
 
 
-def _statistics(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _mean_and_spread(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each channel's mean and standard deviation, from those of each window."""
     means, variances = np.empty((2, *X.shape[:2]))
     for i in range(0, len(X), CHUNK):
@@ -78,6 +79,13 @@ class NetworkClassifier(WindowClassifier):
         Returns
         -------
         self
+
+        Examples
+        --------
+        >>> X = np.repeat([-1.0, 1.0], 8).reshape(4, 1, 4)  # two low windows, and two high ones
+        >>> model = CNNClassifier(epochs=30).fit(X, ["down", "down", "up", "up"])
+        >>> model.classes_.tolist(), model.mean_.tolist(), model.scale_.tolist()
+        (['down', 'up'], [0.0], [1.0])
         """
         self._check_settings()
         device = find_device(self.device)
@@ -89,13 +97,13 @@ class NetworkClassifier(WindowClassifier):
         relative = torch.tensor(weights / weights.mean()).float() if np.ptp(weights) else None
 
         # These statistics come from the training windows alone, and are reused in predict.
-        self.mean_, self.scale_ = _statistics(windows)
+        self.mean_, self.scale_ = _mean_and_spread(windows)
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         with one_thread(), seeded(int(seed)), torch.enable_grad():
             network = self._build().to(device).train()
             targets = torch.tensor(codes).long()
-            examples = Examples(self._normalised(windows), targets, self.crop, device, relative)
-            steps = budget(len(windows), self.batch_size, self.epochs)
+            examples = Examples(self._inputs(windows), targets, self.crop, device, relative)
+            steps = count_steps(len(windows), self.batch_size, self.epochs)
             self._train(self._scoring(network), examples, steps, groups)
         self.module_ = network.cpu().eval()
         return self
@@ -104,12 +112,16 @@ class NetworkClassifier(WindowClassifier):
         self, network: nn.Module, examples: Examples, steps: int, groups: ArrayLike | None
     ) -> None:
         """The training loop."""
+        order = batches(len(examples), self.batch_size, steps)  # which windows each step sees
+        crops = ((rows, self._batch(examples, rows)) for rows in order)  # a random part of each
+        if is_plain_cnn(network, examples):  # a quicker way to compute the loop below
+            return train_plain_cnn(network, examples, crops, self.learning_rate, steps)
+
         optimiser = OneCycleAdamW(network.parameters(), self.learning_rate, steps)
-        for rows in batches(len(examples), self.batch_size, steps):
-            X = self._batch(examples, rows)  # a random crop of each window
+        for rows, X in crops:
             loss = examples.losses(network(X), rows).mean()  # cross-entropy
-            loss.backward()
-            optimiser.step()
+            loss.backward()  # the gradient of the loss, for every weight
+            optimiser.step()  # move the weights, and clear their gradients
 
     def _check_settings(self) -> None:
         whole_number(self.batch_size, "batch_size", least=2)
@@ -128,7 +140,8 @@ class NetworkClassifier(WindowClassifier):
         return network
 
     def _batch(self, examples: Examples, rows: Tensor) -> Tensor:
-        return examples.take(rows)[0]
+        """What the network sees of these windows in one step."""
+        return examples.crops(rows)
 
     def predict_proba(self, X: Signals) -> np.ndarray:
         """Give each class a probability: the softmax of `logits`.
@@ -141,6 +154,13 @@ class NetworkClassifier(WindowClassifier):
         -------
         array of shape (windows, classes)
             The columns are in the order of ``classes_``.
+
+        Examples
+        --------
+        >>> X = np.repeat([-1.0, 1.0], 8).reshape(4, 1, 4)  # two low windows, and two high ones
+        >>> model = CNNClassifier(epochs=100).fit(X, ["down", "down", "up", "up"])
+        >>> model.predict_proba(X[[0, 3]]).round(1).tolist()
+        [[1.0, 0.0], [0.0, 1.0]]
         """
         return softmax(self.logits(X), axis=1)
 
@@ -155,6 +175,13 @@ class NetworkClassifier(WindowClassifier):
         -------
         array of shape (windows, classes)
             If the network returns probabilities, these are their logarithms.
+
+        Examples
+        --------
+        >>> X = np.repeat([-1.0, 1.0], 8).reshape(4, 1, 4)  # two low windows, and two high ones
+        >>> model = CNNClassifier(epochs=30).fit(X, ["down", "down", "up", "up"])
+        >>> model.logits(X).argmax(axis=1).tolist()  # the column with the highest score
+        [0, 0, 1, 1]
         """
         chunks, network = self._chunks(X), self._scoring(self.module_).eval()
         with one_thread(), torch.no_grad():
@@ -171,6 +198,13 @@ class NetworkClassifier(WindowClassifier):
         -------
         array of shape (windows, features)
             If that input has more axes, such as time, they are flattened.
+
+        Examples
+        --------
+        >>> X = np.repeat([-1.0, 1.0], 8).reshape(4, 1, 4)  # two low windows, and two high ones
+        >>> model = CNNClassifier(epochs=30).fit(X, ["down", "down", "up", "up"])
+        >>> model.features(X).shape
+        (4, 64)
         """
         chunks, network = self._chunks(X), self._scoring(self.module_).eval()
         with one_thread():
@@ -189,6 +223,16 @@ class NetworkClassifier(WindowClassifier):
         ----------
         path : str or Path
             Such as "model.npz". A file that is already there is replaced.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> X = np.repeat([-1.0, 1.0], 8).reshape(4, 1, 4)  # two low windows, and two high ones
+        >>> model = CNNClassifier(epochs=30).fit(X, ["down", "down", "up", "up"])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     model.save(f"{folder}/model.npz")
+        ...     CNNClassifier.load(f"{folder}/model.npz").predict(X).tolist()
+        ['down', 'down', 'up', 'up']
         """
         _saving.save(self, path)
 
@@ -214,16 +258,12 @@ class NetworkClassifier(WindowClassifier):
         return [windows[i : i + CHUNK] for i in range(0, len(windows), CHUNK)]
 
     def _inputs(self, X: np.ndarray) -> Tensor:
-        """Windows as the network takes them."""
-        centred = np.subtract(X, self.mean_[:, None], order="C")
-        return torch.from_numpy(np.divide(centred, self.scale_[:, None], out=centred))
-
-    def _normalised(self, X: np.ndarray) -> Tensor:
-        """The same for a whole training set, with time before channels in memory."""
-        out = torch.from_numpy(np.empty(X.swapaxes(1, 2).shape, np.float32)).transpose(1, 2)
+        """Normalised windows. In memory, time comes before channels, as the CNN reads them."""
+        mean, scale = self.mean_[:, None], self.scale_[:, None]
+        normalised = np.empty(X.swapaxes(1, 2).shape, np.float32).swapaxes(1, 2)
         for i in range(0, len(X), CHUNK):
-            out[i : i + CHUNK] = self._inputs(X[i : i + CHUNK])
-        return out
+            normalised[i : i + CHUNK] = (X[i : i + CHUNK] - mean) / scale
+        return torch.from_numpy(normalised)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "module_")
@@ -244,6 +284,7 @@ class CNNClassifier(NetworkClassifier):
         Passes over the data. By default five, but at least 350 updates and at most 3,000 (or
         one pass, if that is more).
     batch_size : int
+        The number of windows per update.
     learning_rate : float
         The peak of a one-cycle schedule.
     crop : float
@@ -287,6 +328,7 @@ class CNNClassifier(NetworkClassifier):
         Parameters
         ----------
         path : str or Path
+            The file, such as "model.npz".
 
         Returns
         -------

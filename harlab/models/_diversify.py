@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self, cast
 
 import torch
 from numpy.typing import ArrayLike
@@ -53,8 +53,9 @@ def _discriminator(outputs: int) -> nn.Sequential:
 class _Rounds:
     """The three steps of a round. The network's own head is the branch of step C."""
 
-    def __init__(self, model: "Diversify", network: Any, examples: Examples) -> None:
+    def __init__(self, model: "Diversify", network: CNN, examples: Examples) -> None:
         self.model, self.network, self.examples = model, network, examples
+        self.head = cast(nn.Sequential, network.head)
         self.n_classes, n_domains = len(model.classes_), model.n_domains
         self.domains = torch.zeros_like(examples.y)
         self.joint = _branch(n_domains * self.n_classes).to(examples.device)
@@ -67,7 +68,7 @@ class _Rounds:
         return [
             (self.feature_loss, nn.ModuleList([self.network.blocks, self.joint])),
             (self.domain_loss, nn.ModuleList([self.latent, self.class_adversary])),
-            (self.invariant_loss, nn.ModuleList([self.network.head, self.domain_adversary])),
+            (self.invariant_loss, nn.ModuleList([self.head, self.domain_adversary])),
         ]
 
     def feature_loss(self, rows: Tensor) -> Tensor:
@@ -86,9 +87,9 @@ class _Rounds:
 
     def invariant_loss(self, rows: Tensor) -> Tensor:
         """C: tell the classes apart, in a space from which the latent domain cannot be told."""
-        embedded, y = self._embed(self.network.head, rows)
+        embedded, y = self._embed(self.head, rows)
         adversary = self.domain_adversary(reverse_gradient(embedded, self.model.alpha))
-        scores = self.network.head[1](embedded)
+        scores = self.head[1](embedded)
         return cross_entropy(scores, y) + cross_entropy(adversary, self.domains[rows])
 
     def _embed(self, branch: nn.Sequential, rows: Tensor) -> tuple[Tensor, Tensor]:
@@ -104,7 +105,8 @@ class _Rounds:
         self.network.eval()
         windows = (self.examples.X[part].to(self.examples.device) for part in rows.split(CHUNK))
         chunks = [layers(self.network.features(X)) for X in windows]
-        layers.train(), self.network.train()
+        layers.train()
+        self.network.train()
         return torch.cat(chunks)
 
     @torch.no_grad()
@@ -117,8 +119,8 @@ class _Rounds:
 class Diversify(CNNClassifier):
     """The CNN, trained by DIVERSIFY. It uses no group labels.
 
-    A round has three steps, with a relabelling after the second. They share the budget of
-    updates that plain training has, so the convolutions get a third of it. A random fifth of the
+    A round has three steps, with a relabelling after the second. Together they make as
+    many updates as plain training, so the convolutions get a third. A random fifth of the
     windows is not trained on, and picks the best round.
 
     Parameters
@@ -126,10 +128,13 @@ class Diversify(CNNClassifier):
     n_domains : int
         How many latent domains to look for.
     rounds : int
+        How often to repeat the three steps.
     alpha, alpha1 : float
         How hard to hide the latent domain from the classifier, and the class from the clustering.
     lam : float
         The weight of the clustering's entropy.
+    epochs, batch_size, learning_rate, crop, device, random_state
+        As in `CNNClassifier`.
 
     Attributes
     ----------
@@ -161,7 +166,29 @@ class Diversify(CNNClassifier):
         groups: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Train as `CNNClassifier.fit` does, but `sample_weight` is refused."""
+        """Normalise the windows, and train a new network by DIVERSIFY.
+
+        Parameters
+        ----------
+        X : Windows, or array of shape (windows, channels, time)
+        y : array of shape (windows,)
+            The classes. If `X` is `Windows`, the default is its activities.
+        groups : array of shape (windows,), optional
+            Not used: the method finds its own domains.
+        sample_weight : None
+            Weights are refused, because the method does not define them.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> X = torch.linspace(-1, 1, 40).view(10, 1, 4).numpy()
+        >>> model = Diversify(epochs=3, rounds=1).fit(X, ["down"] * 5 + ["up"] * 5)
+        >>> int((model.latent_domains_ == -1).sum())  # the windows that were set aside
+        2
+        """
         if sample_weight is not None:
             raise ValueError(
                 "Diversify takes no sample_weight, because DIVERSIFY does not define one for its "
@@ -175,7 +202,7 @@ class Diversify(CNNClassifier):
         return network
 
     def _train(
-        self, network: Any, examples: Examples, steps: int, groups: ArrayLike | None
+        self, network: nn.Module, examples: Examples, steps: int, groups: ArrayLike | None
     ) -> None:
         whole_number(self.n_domains, "n_domains")
         for name in ("alpha", "alpha1", "lam"):
@@ -186,21 +213,22 @@ class Diversify(CNNClassifier):
         n_val = max(1, int(VALIDATION_SHARE * len(examples)))
         val, train = shuffled[:n_val], shuffled[n_val:]
 
-        each = max(1, steps // (3 * whole_number(self.rounds, "rounds")))
-        state, best = _Rounds(self, network, examples), -1.0
+        per_round = max(1, steps // (3 * whole_number(self.rounds, "rounds")))
+        total = per_round * self.rounds  # the number of updates for each of the three steps
+        state, best = _Rounds(self, cast(CNN, network), examples), -1.0
         plan = [
-            (loss, OneCycleAdamW(modules.parameters(), self.learning_rate, each * self.rounds))
+            (loss, OneCycleAdamW(modules.parameters(), self.learning_rate, total))
             for loss, modules in state.steps()
         ]
-        orders = [train[batches(len(train), self.batch_size, each * self.rounds)] for _ in plan]
-        for first in range(0, each * self.rounds, each):
+        orders = [train[batches(len(train), self.batch_size, total)] for _ in plan]
+        for first in range(0, total, per_round):
             for (loss, optimiser), order in zip(plan, orders, strict=True):
-                for rows in order[first : first + each]:
+                for rows in order[first : first + per_round]:
                     loss(rows).backward()
                     optimiser.step()
                 if loss == state.domain_loss:
                     state.relabel(train)
-            right = state.whole_windows(val, network.head).argmax(dim=1) == examples.y[val]
+            right = state.whole_windows(val, state.head).argmax(dim=1) == examples.y[val]
             if (accuracy := float(right.float().mean())) >= best:
                 best, kept = accuracy, deepcopy(network.state_dict())
                 self.latent_domains_ = state.domains.cpu().numpy().copy()

@@ -21,14 +21,15 @@ def balanced_batches(domains: Tensor, batch_size: int, steps: int) -> Tensor:
     batch, each step takes a random few of the domains.
     """
     members = torch.argsort(domains, stable=True).split(torch.bincount(domains).tolist())
-    each = max(2, batch_size // len(members))
-    chosen = batches(len(members), max(1, batch_size // each), steps)
+    per_domain = max(2, batch_size // len(members))
+    chosen = batches(len(members), max(1, batch_size // per_domain), steps)
     if chosen.shape[1] == len(members):
         chosen = chosen.sort(dim=1).values
-    order = torch.empty(*chosen.shape, each, dtype=torch.long)
+    order = torch.empty(*chosen.shape, per_domain, dtype=torch.long)
     for domain, rows in enumerate(members):
-        if turns := int((here := chosen == domain).sum()):
-            order[here] = rows[batches(len(rows), 1, turns * each)].view(turns, each)
+        here = chosen == domain
+        if visits := int(here.sum()):
+            order[here] = rows[batches(len(rows), 1, visits * per_domain)].view(visits, per_domain)
     return order
 
 
@@ -43,11 +44,11 @@ def coral_penalty(features: Tensor) -> Tensor:
     `features` has shape (domains, windows, features).
     """
     n_domains, n_windows, _ = features.shape
+    if n_domains < 2:
+        return features.new_zeros(())
     means = features.mean(dim=1)
     centred = features - means[:, None]
     covariances = centred.transpose(1, 2) @ centred / max(1, n_windows - 1)
-    if n_domains < 2:
-        return features.new_zeros(())
     # The mean squared difference over all pairs is twice the variance.
     return 2 * (means.var(dim=0).mean() + covariances.var(dim=0).mean())
 
@@ -55,8 +56,18 @@ def coral_penalty(features: Tensor) -> Tensor:
 class GroupBalanced(CNNClassifier):
     """The CNN, trained on batches with equally many windows from each group.
 
-    Every group passes through the network in one batch, as in plain training, so that batch
-    norm is no part of the difference. `evaluate` passes the column that its ``groups`` names.
+    Every group passes through the network in one batch, so batch norm works as in plain
+    training. `fit` needs `groups`. `evaluate` passes the column that its ``groups`` names.
+
+    Parameters
+    ----------
+    epochs, batch_size, learning_rate, crop, device, random_state
+        As in `CNNClassifier`.
+
+    Attributes
+    ----------
+    groups_ : array
+        The groups in the training data.
 
     Examples
     --------
@@ -106,6 +117,8 @@ class GroupDRO(GroupBalanced):
     ----------
     eta : float
         How fast the weights move. At 0 this is `GroupBalanced`. Sagawa et al. (2020).
+    epochs, batch_size, learning_rate, crop, device, random_state
+        As in `CNNClassifier`.
 
     Attributes
     ----------
@@ -137,8 +150,8 @@ class GroupDRO(GroupBalanced):
         self._log_weights = torch.zeros(len(self.groups_), device=device)
 
     def _loss(self, network: CNN, examples: Examples, rows: Tensor, domains: Tensor) -> Tensor:
-        each = examples.losses(network(self._batch(examples, rows)), rows)
-        present = each.view(len(domains), -1).mean(dim=1)
+        per_window = examples.losses(network(self._batch(examples, rows)), rows)
+        present = per_window.view(len(domains), -1).mean(dim=1)
         losses = torch.zeros_like(self._log_weights).scatter_reduce(
             0, domains, present, "mean", include_self=False
         )
@@ -155,6 +168,8 @@ class CORAL(GroupBalanced):
     gamma : float
         The weight of the distance between their means and covariances. At 0 this is
         `GroupBalanced`. Sun and Saenko (2016), in DomainBed's form.
+    epochs, batch_size, learning_rate, crop, device, random_state
+        As in `CNNClassifier`.
 
     Examples
     --------

@@ -17,6 +17,7 @@ class FeatureForest(WindowClassifier):
     n_estimators : int
         The number of trees.
     random_state : int or None
+        One seed always gives the same forest.
 
     Examples
     --------
@@ -54,6 +55,13 @@ class FeatureForest(WindowClassifier):
         Returns
         -------
         self
+
+        Examples
+        --------
+        >>> X = np.repeat([-1.0, 1.0], 80).reshape(20, 1, 8)  # ten low windows, and ten high ones
+        >>> forest = FeatureForest(n_estimators=5).fit(X, ["down"] * 10 + ["up"] * 10)
+        >>> forest.classes_.tolist()
+        ['down', 'up']
         """
         windows, codes = self._check_training(X, y, groups)
         weights = None if sample_weight is None else as_weights(sample_weight, len(windows))
@@ -75,16 +83,25 @@ class FeatureForest(WindowClassifier):
         -------
         array of shape (windows, classes)
             The columns are in the order of ``classes_``.
+
+        Examples
+        --------
+        >>> X = np.repeat([-1.0, 1.0], 80).reshape(20, 1, 8)  # ten low windows, and ten high ones
+        >>> forest = FeatureForest(n_estimators=5).fit(X, ["down"] * 10 + ["up"] * 10)
+        >>> forest.predict_proba(X[[0, -1]]).tolist()
+        [[1.0, 0.0], [0.0, 1.0]]
         """
         features = _features(self._check_windows(X))
         return self.forest_.predict_proba(features)
 
 
 def _features(X: np.ndarray) -> np.ndarray:
+    """Describe 1,024 windows at a time, which needs little memory."""
     return np.concatenate([_describe(X[i : i + 1024]) for i in range(0, len(X), 1024)])
 
 
 def _describe(X: np.ndarray) -> np.ndarray:
+    """One row of statistics per window."""
     mean, spread = X.mean(axis=2), X.std(axis=2)
     centred = X - mean[:, :, None]
     roughness = np.abs(np.diff(X, prepend=X[:, :, :1])).mean(axis=2)

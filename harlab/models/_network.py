@@ -44,7 +44,7 @@ class Block(nn.Module):
         self.norm = nn.BatchNorm1d(outputs)
 
     def forward(self, x: Tensor) -> Tensor:
-        if _has_hooks(self.conv) or _has_hooks(self.norm):
+        if has_hooks(self.conv) or has_hooks(self.norm):
             return self.norm(self.conv(x.transpose(1, 2))).relu().transpose(1, 2)
         return self._as_matrix_product(x)
 
@@ -55,22 +55,22 @@ class Block(nn.Module):
         """
         batch, time, channels = x.shape
         (kernel,), (stride,) = self.conv.kernel_size, self.conv.stride
-        samples = _patch_samples(time, kernel, stride, x.device)
+        samples = patch_samples(time, kernel, stride, x.device)
         patches = x.index_select(1, samples).view(-1, kernel * channels)
         filters = self.conv.weight.transpose(1, 2).flatten(1)
         return self.norm(patches @ filters.T).relu_().view(batch, len(samples) // kernel, -1)
 
 
-def _has_hooks(layer: nn.Module) -> bool:
-    """torch has no public way to ask this."""
+def has_hooks(layer: nn.Module) -> bool:
+    """Whether a hook watches this layer. torch has no public way to ask that."""
     forward = layer._forward_pre_hooks or layer._forward_hooks
     return bool(forward or layer._backward_pre_hooks or layer._backward_hooks)
 
 
 @lru_cache(maxsize=64)
-def _patch_samples(time: int, kernel: int, stride: int, device: torch.device) -> Tensor:
+def patch_samples(time: int, kernel: int, stride: int, device: torch.device) -> Tensor:
     """The samples of the first patch, then of the second, and so on. The edges repeat."""
-    with torch.inference_mode(False):  # what is kept here must be fit for training later
+    with torch.inference_mode(False):  # training may use the cached tensor later
         centres, around = torch.arange(0, time, stride), torch.arange(kernel) - kernel // 2
         return (centres[:, None] + around).clamp(0, time - 1).flatten().to(device)
 

@@ -18,7 +18,7 @@ from harlab.models._layers import trial_windows
 from harlab.models._training import Examples, crop_length
 
 # Last operations that squeeze the scores into a small range, by torch's name for their gradient.
-_SQUEEZING = {
+_NARROW_ENDINGS = {
     "SigmoidBackward0": "a sigmoid",
     "TanhBackward0": "a tanh",
     "SoftmaxBackward0": "a softmax that is not over the classes",
@@ -47,16 +47,13 @@ class TorchClassifier(NetworkClassifier):
 
     Examples
     --------
-    >>> import numpy as np, tempfile
+    >>> import numpy as np
     >>> def tiny(n_channels, n_classes):
     ...     return nn.Sequential(nn.AdaptiveAvgPool1d(1), nn.Flatten(),
     ...                          nn.Linear(n_channels, n_classes))
     >>> X = np.repeat([-1.0, 1.0], 8).reshape(4, 1, 4)
     >>> model = TorchClassifier(tiny).fit(X, ["down", "down", "up", "up"])
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     model.save(f"{folder}/tiny.npz")
-    ...     loaded = TorchClassifier.load(f"{folder}/tiny.npz", tiny)
-    >>> loaded.predict(X).tolist()
+    >>> model.predict(X).tolist()
     ['down', 'down', 'up', 'up']
     """
 
@@ -72,6 +69,7 @@ class TorchClassifier(NetworkClassifier):
         Parameters
         ----------
         path : str or Path
+            The file, such as "model.npz".
         make_module : callable
             The function or class that built the saved network, since the file holds no code. If
             the network now computes other scores than when it was saved, it is refused.
@@ -80,6 +78,18 @@ class TorchClassifier(NetworkClassifier):
         -------
         TorchClassifier
             The fitted model.
+
+        Examples
+        --------
+        >>> import numpy as np, tempfile
+        >>> def tiny(n_channels, n_classes):
+        ...     return nn.Sequential(nn.Flatten(), nn.Linear(4 * n_channels, n_classes))
+        >>> X = np.repeat([-1.0, 1.0], 8).reshape(4, 1, 4)
+        >>> model = TorchClassifier(tiny, epochs=100).fit(X, ["down", "down", "up", "up"])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     model.save(f"{folder}/tiny.npz")
+        ...     TorchClassifier.load(f"{folder}/tiny.npz", tiny).predict(X).tolist()
+        ['down', 'down', 'up', 'up']
         """
         return _saving.load(cls, path, make_module=make_module)
 
@@ -97,11 +107,11 @@ class TorchClassifier(NetworkClassifier):
         if not isinstance(network, nn.Module):
             raise TypeError(f"make_module must return a torch.nn.Module, not {network!r}.")
         for length in dict.fromkeys([time, crop_length(time, self.crop)]):
-            self._try_out(network, trial_windows((channels, length)))
+            self._check_network(network, trial_windows((channels, length)))
         return network
 
     @torch.enable_grad()
-    def _try_out(self, network: nn.Module, X: Tensor) -> None:
+    def _check_network(self, network: nn.Module, X: Tensor) -> None:
         """Run the network once, so that a mistake in it is explained before training starts."""
         try:
             scores = self._scoring(network).eval()(X)
@@ -117,7 +127,7 @@ class TorchClassifier(NetworkClassifier):
                 "The network's scores depend on no trainable weight. Check for detach(), for "
                 "requires_grad=False, and for layers in a plain list instead of an nn.ModuleList."
             )
-        if ending := _SQUEEZING.get(scores.grad_fn.name()):
+        if ending := _NARROW_ENDINGS.get(scores.grad_fn.name()):
             warnings.warn(
                 f"The network ends in {ending}. harlab applies a softmax after that, so the model "
                 "can never be confident. Remove that last step, and return raw scores.",

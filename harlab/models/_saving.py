@@ -28,14 +28,14 @@ Model = TypeVar("Model", bound="NetworkClassifier")
 VERSION = 1
 
 
-class Stamp(BaseModel):
+class FormatVersion(BaseModel):
     """The part of the header that every version has."""
 
     format: Literal["harlab model"]
     version: int
 
 
-class Header(Stamp):
+class Header(FormatVersion):
     model: str
     parameters: dict[str, JsonValue]
     rate: float | None
@@ -48,16 +48,16 @@ def save(model: "NetworkClassifier", path: str | os.PathLike[str]) -> None:
     parameters.pop("make_module", None)
     parameters["device"] = str(model.device)
     if isinstance(model.random_state, np.random.RandomState):
-        parameters["random_state"] = None  # neither can repeat a fit
+        parameters["random_state"] = None  # a used generator could not repeat the fit either
     header = Header(
         format="harlab model",
         version=VERSION,
-        model=_name(type(model)),
-        parameters=json.loads(json.dumps(parameters, default=lambda v: _plain(v).tolist())),
+        model=_saved_name(type(model)),
+        parameters=json.loads(json.dumps(parameters, default=lambda v: _storable(v).tolist())),
         rate=model.rate_,
         channels=model.channels_,
     )
-    arrays = {name: _plain(array) for name, array in model._learnt_arrays().items()}
+    arrays = {name: _storable(array) for name, array in model._learnt_arrays().items()}
     noise = trial_windows(model.window_shape_).numpy()
     arrays["check_windows"] = model.mean_[:, None] + model.scale_[:, None] * noise
     with seeded(0):
@@ -78,10 +78,10 @@ def save(model: "NetworkClassifier", path: str | os.PathLike[str]) -> None:
 
 
 def load(asked: type[Model], path: str | os.PathLike[str], **code: object) -> Model:
-    """`code` holds the parameters that a file cannot."""
+    """Read a model of the class `asked`. `code` holds the parameters that a file cannot."""
     header, arrays = _read(path)
     own = [getattr(models, name) for name in models.__all__]
-    saved = {_name(kind): kind for kind in [*own, asked]}.get(header.model)
+    saved = {_saved_name(kind): kind for kind in [*own, asked]}.get(header.model)
     if saved is None or not issubclass(saved, asked):
         takes = "path, make_module" if saved is models.TorchClassifier else "path"
         raise ValueError(
@@ -93,10 +93,7 @@ def load(asked: type[Model], path: str | os.PathLike[str], **code: object) -> Mo
         _restore(model, arrays, f"{path} needs the network code that it was trained with.")
     except KeyError as error:
         raise ValueError(f"{path} is not a whole harlab model: it lacks {error}.") from None
-    if header.rate is not None:
-        model.rate_ = header.rate
-    if header.channels is not None:
-        model.channels_ = header.channels
+    model.rate_, model.channels_ = header.rate, header.channels
     return model
 
 
@@ -118,7 +115,7 @@ def _read(path: str | os.PathLike[str]) -> tuple[Header, dict[str, np.ndarray]]:
         try:
             with NpzFile(file, allow_pickle=False) as archive:
                 text = str(archive["header"])
-                version = Stamp.model_validate_json(text).version
+                version = FormatVersion.model_validate_json(text).version
                 if version <= VERSION:
                     return Header.model_validate_json(text), dict(archive)
         except (*BROKEN_ZIP, KeyError, ValueError, OSError, MemoryError) as error:
@@ -132,12 +129,12 @@ def _read(path: str | os.PathLike[str]) -> tuple[Header, dict[str, np.ndarray]]:
     )
 
 
-def _name(kind: type) -> str:
+def _saved_name(kind: type) -> str:
     """The prefix keeps a user's class apart from one of harlab's with the same name."""
     return f"harlab.{kind.__name__}" if kind.__module__.startswith("harlab.") else kind.__name__
 
 
-def _plain(value: object) -> np.ndarray:
+def _storable(value: object) -> np.ndarray:
     """An array of text or numbers. pandas hands over both as arrays of Python objects."""
     array = np.asarray(value)
     if array.dtype.hasobject:

@@ -1,4 +1,4 @@
-"""The training loop, its budget, and the batches that it is fed."""
+"""The parts of the training loop: its optimiser, the number of its steps, and its batches."""
 
 import threading
 from collections.abc import Iterable, Iterator
@@ -20,7 +20,7 @@ SHORTEST_CROP = 64  # samples: eight steps of the second layer, and about one st
 _seeding = threading.RLock()
 
 
-def budget(n_windows: int, batch_size: int, epochs: int | None) -> int:
+def count_steps(n_windows: int, batch_size: int, epochs: int | None) -> int:
     """The number of updates. With no `epochs`, it is never less than one pass over the data."""
     one_pass = n_windows / min(batch_size, n_windows)
     if epochs is not None:
@@ -29,7 +29,7 @@ def budget(n_windows: int, batch_size: int, epochs: int | None) -> int:
 
 
 def batches(n_windows: int, batch_size: int, steps: int) -> Tensor:
-    """One row of window positions per step. Every batch is full: passes run on into each other."""
+    """One row of window positions per step. Every batch is full: one may span two passes."""
     batch_size = min(batch_size, n_windows)
     passes = ceil(steps * batch_size / n_windows)
     order = torch.cat([torch.randperm(n_windows) for _ in range(passes)])
@@ -50,20 +50,23 @@ class Examples:
         _, self.channels, self.time = X.shape
         self.length, self.weights = crop_length(self.time, crop), weights
         self.X, self.y, self.device = X, y.to(device), device  # only batches go to the device
-        # With time before channels in memory, every crop is one run of numbers. This view has a
-        # row for each place where one could start, and copies nothing.
+        # With time before channels in memory, a crop's numbers are next to each other. This view
+        # has one row per possible crop, and copies nothing.
         flat = self.X.transpose(1, 2).reshape(-1)
-        self._runs = flat.unfold(0, self.length * self.channels, self.channels)
+        self._all_crops = flat.unfold(0, self.length * self.channels, self.channels)
 
     def __len__(self) -> int:
         return len(self.y)
 
+    def crops(self, rows: Tensor) -> Tensor:
+        """A random part of each of these windows: (batch, channels, time)."""
+        starts = torch.randint(self.time - self.length + 1, rows.shape).add_(rows, alpha=self.time)
+        X = self._all_crops.index_select(0, starts).to(self.device)
+        return X.view(-1, self.length, self.channels).transpose(1, 2)
+
     def take(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        """A random stretch of each of these windows, and their classes."""
-        starts = rows * self.time + torch.randint(self.time - self.length + 1, rows.shape)
-        X = self._runs.index_select(0, starts).to(self.device)
-        X = X.view(len(rows), self.length, self.channels).transpose(1, 2)
-        return X, self.y[rows.to(self.device)]
+        """The crops of these windows, and their classes."""
+        return self.crops(rows), self.y[rows.to(self.device)]
 
     def losses(self, scores: Tensor, rows: Tensor) -> Tensor:
         """The cross-entropy of each of these windows, times its sample weight if it has one."""
@@ -89,7 +92,7 @@ class OneCycleAdamW:
 
     def __init__(self, parameters: Iterable[nn.Parameter], peak: float, steps: int) -> None:
         self._peak, self._steps_left = peak, one_cycle(peak, steps)[::-1]
-        # With each weight: the running means of its gradient and its square, and a step count.
+        # Per weight: the running means of its gradient and of its square, and a step count.
         self._state = [
             (p, torch.zeros_like(p), torch.zeros_like(p), torch.zeros((), device=p.device))
             for p in parameters
@@ -124,6 +127,7 @@ class OneCycleAdamW:
 
 
 def find_device(name: str) -> torch.device:
+    """The device with this name, if this machine has it."""
     mps = torch.backends.mps.is_available()
     kinds = {"cpu": True, "cuda": torch.cuda.is_available(), "mps": mps}
     kind = str(name).partition(":")[0]
@@ -139,7 +143,7 @@ def find_device(name: str) -> torch.device:
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Threads change the order of additions, and with it the result. Cores go to whole fits."""
+    """Use one thread for a while. More would change the order of additions, and the result."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
