@@ -25,10 +25,12 @@ def is_plain_cnn(network: nn.Module, examples: Examples) -> bool:
     layers = {type(layer) for layer in network.modules()}
     if layers != _PLAIN_LAYERS or examples.device.type != "cpu" or len(examples) < 2:
         return False
-    trained = [weight for weight in network.parameters() if weight.requires_grad]
-    if len(trained) != 3 * len(network.blocks) + 2 or any(map(has_hooks, network.modules())):
+    cnn = cast(CNN, network)
+    trained = [weight for weight in cnn.parameters() if weight.requires_grad]
+    expected = 3 * len(cnn.blocks) + 2  # filters, scale and shift per block; the head and its bias
+    if len(trained) != expected or any(map(has_hooks, cnn.modules())):
         return False
-    copy, X = deepcopy(network), trial_windows((examples.channels, examples.length))
+    copy, X = deepcopy(cnn), trial_windows((examples.channels, examples.length))
     with torch.no_grad():  # a student may have edited `forward` itself
         return torch.allclose(_FlatCNN(copy).forward(X), copy(X), atol=1e-4)
 
@@ -64,6 +66,7 @@ class _FlatCNN:
 
     def __init__(self, network: CNN) -> None:
         weights = [weight.detach() for weight in network.parameters()]
+        # Filters become (kernel, inputs, outputs), which is the order of a patch.
         self.originals = [w.permute(2, 1, 0) if w.ndim == 3 else w for w in weights]
         self.vector = torch.cat([weight.flatten() for weight in self.originals])
         pieces = self.vector.split([weight.numel() for weight in weights])

@@ -32,15 +32,12 @@ CHUNK = 256  # windows worked on at once: few enough to stay in the processor's 
 
 
 def _mean_and_spread(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each channel's mean and standard deviation, from those of each window."""
-    means, variances = np.empty((2, *X.shape[:2]))
-    for i in range(0, len(X), CHUNK):
-        chunk = X[i : i + CHUNK]
-        means[i : i + CHUNK] = mean = np.einsum("wct->wc", chunk, dtype=float) / X.shape[2]
-        chunk = chunk - mean[:, :, None].astype(np.float32)
-        variances[i : i + CHUNK] = np.einsum("wct,wct->wc", chunk, chunk) / X.shape[2]
-    spread = np.sqrt(variances.mean(axis=0) + means.var(axis=0))
-    return means.mean(axis=0).astype(np.float32), np.where(spread > 1e-8, spread, 1).astype("f4")
+    """Each channel's mean and standard deviation. That of a constant channel counts as 1."""
+    mean = (np.einsum("wct->c", X, dtype=float) / X[:, 0].size).astype(np.float32)
+    centred = (X[i : i + CHUNK] - mean[:, None] for i in range(0, len(X), CHUNK))
+    squares = np.concatenate([np.einsum("wct,wct->wc", chunk, chunk) for chunk in centred])
+    spread = np.sqrt(squares.mean(axis=0, dtype=float) / X.shape[2])
+    return mean, np.where(spread > 1e-8, spread, 1).astype(np.float32)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

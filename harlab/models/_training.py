@@ -90,7 +90,7 @@ class OneCycleAdamW:
     takes as long as a whole fit, in every process.
     """
 
-    def __init__(self, parameters: Iterable[nn.Parameter], peak: float, steps: int) -> None:
+    def __init__(self, parameters: Iterable[Tensor], peak: float, steps: int) -> None:
         self._peak, self._steps_left = peak, one_cycle(peak, steps)[::-1]
         # Per weight: the running means of its gradient and of its square, and a step count.
         self._state = [
