@@ -13,6 +13,7 @@ MISSING = NO_SUBJECT | _INITIALS
 #: The form of a number, by its decimal separator. The other one may group the thousands.
 _FORM = r"[+-]?(?:(?:\d+|[1-9]\d?\d?(?:[{1}]\d\d\d)+)(?:[{0}]\d*)?|[{0}]\d+)(?:[eE][+-]?\d+)?"
 _FORMS = {".": _FORM.format(".", ","), ",": _FORM.format(",", ".")}
+_FRACTION = r"(?<=\d:\d\d:\d\d)[.,:](\d+)"  # of a second, as in 13:59:59.020 or 13:59:59:020
 
 
 def numbers(cells: pd.Series, where: str) -> pd.Series:
@@ -39,17 +40,18 @@ def times(cells: pd.Series, where: str) -> tuple[pd.Series, bool]:
     """A clock's readings, and whether they were dates or times of day: then in microseconds."""
     if not cells.dropna().head(20).str.contains(r"\d[:/]\d|\d-\w+-\d|\d\.\d\d?\.\d{4}").any():
         return numbers(cells, where), False
-    # Some apps write 13:59:59:020, and pandas writes a duration as 0 days 00:00:01.5.
-    text = _filled(cells).str.replace(r"(?<=\d:\d\d:\d\d)[,:](?=\d)", ".", regex=True)
-    text = text.str.removeprefix("0 days ")
+    text = _filled(cells)
+    # pandas reads most spellings of a date slowly, so it gets each whole second only once.
+    fraction = ("0." + text.str.extract(_FRACTION)[0].fillna("0")).astype(float)
+    which, whole = pd.factorize(text.str.replace(_FRACTION, "", regex=True))
+    whole = whole.str.removeprefix("0 days ")  # as pandas writes a duration
     with warnings.catch_warnings(action="ignore"):
         # Neither the zone nor the order of day and month changes the time between two rows.
-        dates = pd.to_datetime(text, format="mixed", utc=True, errors="coerce")
-    _refuse(cells[dates.index[dates.isna()]], where, "a date or a time")
-    # A float holds the microseconds since 1970 exactly, but not the nanoseconds.
-    seconds = (dates.dt.floor("s") - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds()
-    fraction = (dates.dt.microsecond * 1000 + dates.dt.nanosecond) / 1e9
-    return (seconds * 1e6 + np.rint(fraction * 1e6)).reindex(cells.index), True
+        dates = pd.to_datetime(whole, format="mixed", utc=True, errors="coerce")
+    _refuse(text[dates.isna()[which]], where, "a date or a time")
+    seconds = (dates - pd.Timestamp(0, unit="s", tz="UTC")).total_seconds().to_numpy()
+    microseconds = np.rint(seconds[which] * 1e6) + np.rint(fraction * 1e6)
+    return microseconds.reindex(cells.index), True
 
 
 def names(cells: pd.Series) -> pd.Series:
