@@ -1,14 +1,15 @@
-"""Time `harlab grade` on classes of lab 02, beside nbgrader on a sample of the same files.
+"""Time `harlab grade` on a class, beside nbgrader on a sample of the same submissions.
 
-python benchmarks/grading.py [--sample 2]
+python benchmarks/grading.py [--lab 02] [--size 50] [--sample 2]
 
-nbgrader runs each notebook whole. It is timed at its best: on the small built-in data, with every
-fit already in the cache, and on as many cores as harlab uses (its time is divided by that).
+Each submission is the students' notebook with every exercise solved. nbgrader runs each notebook
+whole. It is timed at its best: on the small built-in data, with every fit already in the cache, and
+on as many cores as harlab uses (its time is divided by that). harlab's time includes its start and
+all the files that it writes.
 """
 
 import argparse
 import os
-import shutil
 import subprocess
 import sys
 import sysconfig
@@ -16,7 +17,15 @@ import tempfile
 import time
 from pathlib import Path
 
+import nbformat
+import pandas as pd
+
 from harlab._resources import cores
+
+NBGRADER_SETTINGS = """
+c.ExecutePreprocessor.timeout = 900
+c.NotebookClient.store_widget_state = False
+"""
 
 
 def seconds(folder: Path, *command: str) -> float:
@@ -29,34 +38,48 @@ def seconds(folder: Path, *command: str) -> float:
     return time.perf_counter() - began
 
 
-def enrol(folder: Path, name: str, size: int) -> None:
+def hand_in(folder: Path, name: str, size: int) -> None:
+    """Write `size` submissions, of which no two are the same."""
+    (source,) = (folder / "source" / "lab").glob("*.ipynb")
+    solutions = {
+        cell.id: cell.source
+        for cell in nbformat.read(source, 4).cells
+        if "BEGIN SOLUTION" in cell.source
+    }
+    notebook = nbformat.read(folder / "release" / "lab" / source.name, 4)
     for student in range(size):
-        shutil.copytree(folder / "source", folder / name / f"student{student}", dirs_exist_ok=True)
+        for cell in notebook.cells:
+            if cell.cell_type == "code" and cell.id in solutions:
+                cell.source = f"{solutions[cell.id]}\n# by student {student}"
+        own = folder / name / f"student{student}" / "lab"
+        own.mkdir(parents=True, exist_ok=True)
+        nbformat.write(notebook, own / source.name)
 
 
-def main(folder: Path, sample: int) -> None:
-    seconds(folder, "harlab", "release", "-o", "source/two", "--solutions", "02")
-    ours = {}
-    for size in (15, 50, 150):
-        enrol(folder, f"class{size}", size)
-        ours[size] = seconds(folder, "harlab", "grade", f"class{size}", "-o", f"marks{size}")
-        print(f"harlab, {size} submissions: {ours[size]:.1f} s", flush=True)
+def main(folder: Path, lab: str, size: int, sample: int) -> None:
+    seconds(folder, "harlab", "release", "-o", "source/lab", "--solutions", lab)
+    (folder / "nbgrader_config.py").write_text(NBGRADER_SETTINGS)
+    seconds(folder, "nbgrader", "generate_assignment", "lab")
 
-    settings = "c.ExecutePreprocessor.timeout = 900\nc.NotebookClient.store_widget_state = False\n"
-    (folder / "nbgrader_config.py").write_text(settings)
-    seconds(folder, "nbgrader", "generate_assignment", "two")
-    enrol(folder, "submitted", 1)
-    cold = seconds(folder, "nbgrader", "autograde", "two")
-    enrol(folder, "submitted", 1 + sample)  # it skips the one that it has graded
-    each = seconds(folder, "nbgrader", "autograde", "two") / sample
-    print(f"nbgrader: {cold:.0f} s for the first submission, then {each:.1f} s each")
-    print(
-        f"At 150, {cores()} cores: harlab is {150 * each / cores() / ours[150]:.1f} times as fast"
-    )
+    hand_in(folder, "class", size)
+    ours = seconds(folder, "harlab", "grade", "class", "-o", "grades")
+    grades = pd.read_csv(folder / "grades" / "grades.csv")
+    assert len(grades) == size and (grades.points == grades.max_points).all()
+    print(f"harlab: {ours:.1f} s for {size} submissions on {cores()} cores", flush=True)
+
+    hand_in(folder, "submitted", 1)
+    cold = seconds(folder, "nbgrader", "autograde", "lab")
+    start = seconds(folder, "nbgrader", "autograde", "lab")  # it skips what it has graded
+    hand_in(folder, "submitted", 1 + sample)
+    each = (seconds(folder, "nbgrader", "autograde", "lab") - start) / sample
+    print(f"nbgrader: {cold:.0f} s for the first submission, then {each:.1f} s per submission")
+    print(f"harlab is {(start + size * each / cores()) / ours:.1f} times as fast")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sample", type=int, default=2)
+    parser.add_argument("--lab", default="02")
+    parser.add_argument("--size", type=int, default=50, help="submissions for harlab")
+    parser.add_argument("--sample", type=int, default=2, help="submissions for nbgrader")
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch), parser.parse_args().sample)
+        main(Path(scratch), **vars(parser.parse_args()))

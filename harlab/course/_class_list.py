@@ -29,19 +29,16 @@ class ClassList:
     def __bool__(self) -> bool:
         return bool(self.rows)
 
-    @property
-    def ids(self) -> list[str]:
-        return [row["id"] for row in self.rows]
+    @cached_property
+    def by_id(self) -> dict[str, Row]:
+        return {row["id"]: row for row in self.rows}
 
     @cached_property
     def is_from_canvas(self) -> bool:
         return any("sis login id" in row or {"student", "section"} <= set(row) for row in self.rows)
 
-    def row(self, id: str) -> Row:
-        return next(row for row in self.rows if row["id"] == id)
-
     def name_of(self, id: str) -> str:
-        return next(iter(_names(self.row(id))), "")
+        return next(iter(_names(self.by_id[id])), "")
 
     def find(self, name: str, canvas_id: str = "") -> str | None:
         """The id of the one row that fits. None if no row does, or several."""
@@ -56,7 +53,7 @@ class ClassList:
         text = name.strip().casefold()
         by_name = self._index.get(("id", text)) or [
             *self._index.get(("login", text), []),
-            *self._index.get(("name", _letters(name)), []),
+            *self._index.get(("name", "".join(_words(name))), []),
         ]
         in_both = [id for id in by_number if id in by_name]
         return in_both or list(dict.fromkeys(by_number + by_name))
@@ -65,8 +62,7 @@ class ClassList:
     def _index(self) -> dict[tuple[str, str], list[str]]:
         """For each kind of identifier and each of its values, the ids of the rows that have it."""
         index = defaultdict(list)
-        for row in self.rows:
-            id = row["id"]
+        for id, row in self.by_id.items():
             keys = {("canvas", row.get("canvas id", id))}
             keys |= {("id", each.casefold()) for each in (id, safe_name(id))}
             keys |= {("login", each.casefold()) for each in _values(row, _ID)}
@@ -90,7 +86,7 @@ def _names(row: Row) -> list[str]:
 
 
 def same_name(text: str, name: str) -> bool:
-    return _letters(text) in _spellings(name)
+    return "".join(_words(text)) in _spellings(name)
 
 
 @cache
@@ -102,15 +98,11 @@ def _spellings(name: str) -> set[str]:
 
 
 @cache
-def _letters(text: str) -> str:
-    return "".join(_words(text))
-
-
 def _words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold())
 
 
-def identifying(rows: Iterable[Row]) -> list[Row]:
+def identifying_columns(rows: Iterable[Row]) -> list[Row]:
     """The rows without scores or other columns that do not say who somebody is."""
     kinds = (_ID, _NAME, _FIRST_NAME, _LAST_NAME)
     return [

@@ -6,7 +6,7 @@ import nbformat
 
 from harlab._files import atomic_write, safe_name
 from harlab._validate import listing
-from harlab.course._assignment import assignment, check_points
+from harlab.course._assignment import Assignment, assignment, check_points
 from harlab.course._course import Course, open_course
 from harlab.course._lesson import all_lessons, editions, find_lesson
 from harlab.course._notebooks import as_text, build, stamp
@@ -26,36 +26,34 @@ def release(
     edition: int | None = None,
 ) -> list[str]:
     """Return notes for the instructor."""
-    every_lab = [
-        id for id in all_lessons() if edition in [None, *(e.edition for e in editions(id))]
-    ]
+    every_lab = [id for id in all_lessons() if edition in {each.edition for each in editions(id)}]
     lessons = [find_lesson(name, edition) for name in labs or every_lab or all_lessons()]
     ids = list(dict.fromkeys(lesson.id for lesson in lessons))
     if course_folder and course_folder.resolve().is_relative_to(output.resolve()):
         raise ValueError(f"The course folder is private. Keep it outside {output}.")
-    if marks and course_folder is None:
-        raise ValueError(
-            "A release for marks keeps its secret seed in a folder of yours. Add, for example, "
-            "--course my-course, and give the same to harlab grade."
-        )
-    if marks and course_folder:
+    if marks:
+        if course_folder is None:
+            raise ValueError(
+                "A release for marks keeps its secret seed in a folder of yours. Add, for example, "
+                "--course my-course, and give the same to harlab grade."
+            )
         course_folder.mkdir(parents=True, exist_ok=True)
     course = open_course(course_folder)
     if marks:
         course.start_marks(ids)
     check_points(course)
-    set_work = {lesson.id: assignment(lesson, course) for lesson in lessons}
+    assignments = {lesson.id: assignment(lesson, course) for lesson in lessons}
     if course.additions.keys() & ids:
         sandbox, _ = find_sandbox(SECONDS, MEGABYTES, ())
-        for lab in set_work.values():
+        for lab in assignments.values():
             try_solutions(lab, sandbox)
 
     earlier = read_releases(course)
-    records = {id: new_release(lab, earlier) for id, lab in set_work.items() if course.folder}
+    records = {id: new_release(lab, earlier) for id, lab in assignments.items() if course.folder}
     files = {}
-    for id, lab in set_work.items():
+    for id, lab in assignments.items():
         lab.release = records[id].id if id in records else ""
-        for student in lab.students.ids or [""]:
+        for student in lab.students.by_id or [""]:
             folder = output / safe_name(student) if student else output
             notebook = build(lab, "solved" if solutions else "student", student=student)
             files[folder / lab.file_name] = as_text(notebook)
@@ -71,7 +69,7 @@ def release(
         course.save_marks()
     notes = course.unread_files()
     for record in records.values():
-        notes += _record(record, earlier, course)
+        notes += _save_record(record, earlier, course)
     for path, text in files.items():
         with atomic_write(path) as file:
             file.write(text.encode())
@@ -81,24 +79,27 @@ def release(
     notes.append(f"Wrote {len(files)} {kind} {noun} to {output}.")
     if replaces_a_handout:
         notes.append(f"They replace student notebooks, so do not hand out {output} as it is now.")
-    if counted := [id for id in ids if id in course.for_marks]:
-        who = (
-            "Everybody gets the same numbers. For a variant per student, put a students.csv in "
-            f"{course_folder} and release again, before you hand anything out."
-        )
-        if course.students:
-            who = (
-                f"Each of the {len(course.students.ids)} students has a folder with their variant."
-            )
-        notes += [
-            *(f"Lab {id} is worth {set_work[id].worth}." for id in counted),
-            f"For marks: lab {listing(counted)}. {who}",
-            f"Keep {course_folder} private and backed up. Grade with --course {course_folder}.",
-        ]
-    return notes
+    return notes + _about_marks([lab for lab in assignments.values() if lab.seed], course)
 
 
-def _record(release: Release, earlier: dict[str, Release], course: Course) -> list[str]:
+def _about_marks(labs: list[Assignment], course: Course) -> list[str]:
+    """Notes on those labs of a release that count for marks."""
+    if not labs:
+        return []
+    who = (
+        "Everybody gets the same numbers. For a variant per student, put a students.csv in "
+        f"{course.folder} and release again, before you hand anything out."
+    )
+    if course.students:
+        who = f"Each of the {len(course.students.rows)} students has a folder with their variant."
+    return [
+        *(f"Lab {lab.lesson.id} is worth {lab.worth}." for lab in labs),
+        f"For marks: lab {listing(lab.lesson.id for lab in labs)}. {who}",
+        f"Keep {course.folder} private and backed up. Grade with --course {course.folder}.",
+    ]
+
+
+def _save_record(release: Release, earlier: dict[str, Release], course: Course) -> list[str]:
     try:
         release.save(course)
     except OSError:

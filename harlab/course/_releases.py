@@ -4,16 +4,13 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
 from harlab._files import atomic_write
 from harlab.course._assignment import Assignment, assignment
-from harlab.course._class_list import ClassList, identifying
+from harlab.course._class_list import ClassList, identifying_columns
 from harlab.course._course import Additions, Course, derive
 from harlab.course._lesson import find_lesson
+from harlab.course._records import read_record, record_bytes
 from harlab.course._sheets import Row
-
-_HEADER = {"format": "harlab-release", "version": 1}
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,7 @@ class Release:
 
     def save(self, course: Course) -> None:
         with atomic_write(self.path(course)) as file:
-            file.write(json.dumps(_HEADER | asdict(self), indent=1).encode())
+            file.write(record_bytes("harlab-release", asdict(self)))
 
 
 def new_release(lab: Assignment, earlier: dict[str, Release]) -> Release:
@@ -55,7 +52,8 @@ def new_release(lab: Assignment, earlier: dict[str, Release]) -> Release:
     lesson, points = lab.lesson, {id: float(worth) for id, worth in lab.points.items()}
     seen = [lesson.id, lesson.edition, lab.key, points, lab.own_cells, sorted(lab.private)]
     id = f"{derive(json.dumps([*seen, bool(lab.students)])):08x}"
-    students = [*(earlier[id].students if id in earlier else []), *identifying(lab.students.rows)]
+    before = earlier[id].students if id in earlier else []
+    students = ClassList([*before, *identifying_columns(lab.students.rows)])
     return Release(
         id=id,
         number=1 + max((each.number for each in earlier.values()), default=0),
@@ -64,22 +62,12 @@ def new_release(lab: Assignment, earlier: dict[str, Release]) -> Release:
         for_marks=bool(lab.seed),
         points=points,
         additions=lab.additions.text if lab.additions else "",
-        students=list({row["id"]: row for row in students}.values()),
+        students=list(students.by_id.values()),
     )
 
 
 def read_releases(course: Course) -> dict[str, Release]:
-    found = {}
-    for path in sorted(course.folder.glob("releases/[!.]*.json")) if course.folder else []:
-        try:
-            content = json.loads(path.read_bytes())
-            is_newer = content["version"] > _HEADER["version"]
-            if not is_newer:
-                found[content["id"]] = TypeAdapter(Release).validate_python(content)
-        except (ValueError, KeyError, TypeError):
-            raise ValueError(
-                f"{path} is damaged. It records what you handed out: restore it from a backup."
-            ) from None
-        if is_newer:
-            raise ValueError(f"{path} is from a newer harlab. Upgrade harlab.")
-    return found
+    paths = sorted(course.folder.glob("releases/[!.]*.json")) if course.folder else []
+    remedy = "It records what you handed out: restore it from a backup."
+    releases = [read_record(path, Release, remedy) for path in paths]
+    return {release.id: release for release in releases}

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -62,16 +63,12 @@ def read_sheet(
             raise ValueError(
                 f"{path} has no column called {name!r}. Add it, and save the file as CSV UTF-8."
             )
-    width = max(map(len, [header, *below]))
     names: list[str] = []
-    for place, name in enumerate(_padded(header, width), start=1):
-        names.append(name if name and name not in names else f"{name} column {place}".strip())
-    rows = (_padded(cells, width) for cells in below)
-    return [dict(zip(names, row, strict=True)) for row in rows if any(row)]
-
-
-def _padded(cells: list[str], width: int) -> list[str]:
-    return [cell.strip() for cell in cells] + [""] * (width - len(cells))
+    for place in range(max(map(len, [header, *below]))):
+        name = header[place] if place < len(header) else ""
+        names.append(name if name and name not in names else f"{name} column {place + 1}".strip())
+    rows = (dict(zip_longest(names, map(str.strip, cells), fillvalue="")) for cells in below)
+    return [row for row in rows if any(row.values())]
 
 
 def _lines_from_header(text: str, heading: str) -> list[list[str]]:

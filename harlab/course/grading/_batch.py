@@ -1,37 +1,34 @@
 """From a folder of files to the automatic marks, in parallel, resuming where a run stopped."""
 
 import hashlib
-import json
 import re
 import secrets
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import astuple
 from pathlib import Path
 
+from pydantic import TypeAdapter
 from tqdm import tqdm
 
 from harlab._files import atomic_write
 from harlab._resources import cores, free_memory
 from harlab._validate import listing
-from harlab.course._assignment import Assignment
-from harlab.course._exercise import Verdict
 from harlab.course._lesson import all_lessons
 from harlab.course.grading._handouts import Work
-from harlab.course.grading._judge import judge
+from harlab.course.grading._judge import Judgement, judge
 from harlab.course.grading._marks import Marks, Terms
 from harlab.course.grading._sandbox import Sandbox
 from harlab.course.grading._submissions import CANNOT_OPEN, Submission, is_late
 from harlab.course.grading._written_answers import find_answers
 
 _NO_LAB = "It is a notebook, but not one of harlab's labs."
+_JUDGEMENT = TypeAdapter(Judgement)
 
 
 def sort_out(submissions: list[Submission]) -> tuple[list[Work], list[Marks]]:
     """The notebooks to mark, and a row for each file that should have been one."""
-    found = [each for submission in submissions for each in _files(submission)]
+    found = [each for submission in submissions for each in _sort_files(submission)]
     batch = [each for each in found if isinstance(each, Work)]
     unreadable = [each for each in found if isinstance(each, Marks)]
     for marks in [*(work.marks for work in batch), *unreadable]:
@@ -41,7 +38,7 @@ def sort_out(submissions: list[Submission]) -> tuple[list[Work], list[Marks]]:
     return batch, unreadable
 
 
-def _files(submission: Submission) -> Iterator[Work | Marks]:
+def _sort_files(submission: Submission) -> Iterator[Work | Marks]:
     unreadable, has_a_lab = dict(submission.unreadable), False
     for file, notebook in submission.notebooks.items():
         if lesson := notebook.lesson():
@@ -68,46 +65,45 @@ def _note_strays(everyone: list[Marks]) -> None:
             marks.tell_both(f"This is lab {marks.lab}, and most handed in lab {listing(usual)}.")
 
 
-def read_off(work: Work, lab: Assignment) -> None:
-    """Fill in all that is known without running the notebook."""
-    marks = work.marks
+def _read_without_running(work: Work) -> None:
+    """Fill in all that the notebook's text tells."""
+    marks, notebook, lab = work.marks, work.notebook, work.lab
     marks.terms = Terms(lab.lesson.edition, bool(lab.seed), lab.points, lab.texts("rubric"))
-    marks.content = hashlib.sha256(ascii(work.notebook.cells).encode()).hexdigest()[:16]
-    marks.headline = work.notebook.headline
-    marks.answers, notes = find_answers(work.notebook, lab)
+    marks.content = hashlib.sha256(ascii(notebook.cells).encode()).hexdigest()[:16]
+    marks.headline = notebook.reported
+    marks.answers, notes = find_answers(notebook, lab)
     marks.notes += notes
 
 
-def judge_all(batch: list[Work], labs: list[Assignment], sandbox: Sandbox, progress: Path) -> int:
+def judge_all(batch: list[Work], sandbox: Sandbox, progress: Path) -> int:
     """Fill in the verdicts. Return how many files an earlier run had already judged."""
+    for work in batch:
+        _read_without_running(work)
     own_seed = _seed(progress / "seed")
     ours = sorted(Path(__file__).parents[2].rglob("*.py"))
     code = hashlib.sha256(b"\0".join(path.read_bytes() for path in ours)).hexdigest()
     limits = sandbox.seconds, sandbox.megabytes, sandbox.bubblewrap
 
-    def mark(work: Work, lab: Assignment) -> bool:
-        marks, seed = work.marks, lab.seed or own_seed
+    def mark(work: Work) -> bool:
+        marks, lab, seed = work.marks, work.lab, work.lab.seed or own_seed
         tests = lab.lesson.id, lab.lesson.edition, lab.own, lab.private
         about = code, seed, limits, tests, marks.file, marks.variant, marks.content
         path = progress / hashlib.sha256(ascii(about).encode()).hexdigest()
-        with suppress(OSError, ValueError, TypeError):
-            verdicts, notes = json.loads(path.read_bytes())
-            marks.verdicts = {id: Verdict(*rest) for id, *rest in verdicts}
-            marks.notes += notes
-            return True
-        judged = judge(work.notebook, lab, marks.variant, seed, sandbox)
+        try:
+            judged, is_resumed = _JUDGEMENT.validate_json(path.read_bytes()), True
+        except (OSError, ValueError):
+            judged, is_resumed = judge(work.notebook, lab, marks.variant, seed, sandbox), False
+            if not judged.timed_out:  # which is tried again each time
+                with atomic_write(path) as file:
+                    file.write(_JUDGEMENT.dump_json(judged))
         marks.verdicts = judged.verdicts
         marks.notes += judged.notes
-        if not judged.timed_out:  # which is tried again each time
-            verdicts = [(id, *astuple(verdict)) for id, verdict in judged.verdicts.items()]
-            with atomic_write(path) as file:
-                file.write(json.dumps([verdicts, judged.notes]).encode())
-        return False
+        return is_resumed
 
     room = int(free_memory() // (sandbox.megabytes * 2**20))
     pool = ThreadPoolExecutor(max(1, min(cores(), room)))
     try:
-        done = pool.map(mark, batch, labs)
+        done = pool.map(mark, batch)
         return sum(tqdm(done, total=len(batch), unit="file", disable=None, leave=False))
     finally:
         pool.shutdown(cancel_futures=True)

@@ -5,66 +5,54 @@ from collections.abc import Iterator
 
 from harlab._validate import listing
 from harlab.course._class_list import ClassList
-from harlab.course.grading._marks import TOTAL, Marks, Sender
+from harlab.course.grading._marks import TOTAL, Marks, grouped
 
 _LOWER = "Lower than before"
 
 
 def name_students(everyone: list[Marks]) -> None:
-    """Tell namesakes apart by their numbers.
+    """Tell namesakes apart by their numbers, and sort the files by student."""
+    for name, files in grouped(everyone, lambda marks: marks.sender.name).items():
+        are_namesakes = _are_several_people(files)
+        for marks in files:
+            number = marks.sender.canvas_id or marks.sender.moodle_id or "folder"
+            marks.student = f"{name} ({number})" if are_namesakes else name
+    everyone.sort(key=lambda m: (m.student.casefold(), m.student, m.lab, m.file))
 
-    Moodle gives a student another number in each assignment. So two of its numbers are two people
-    only if they meet in one lab.
+
+def _are_several_people(files: list[Marks]) -> bool:
+    """Moodle gives a student another number in each assignment, and Canvas does not.
+
+    So two of Moodle's numbers are two people only if they meet in one lab or in one download.
     """
-    senders = defaultdict[tuple[str, str], set[Sender]](set)
-    canvas_ids = defaultdict[str, set[str]](set)
-    for marks in everyone:
-        sender = marks.sender
-        senders[sender.name, marks.lab or marks.batch].add(sender)
-        senders[sender.name, marks.batch].add(sender)
-        canvas_ids[sender.name] |= {sender.canvas_id} - {""}
-    shared = {name for (name, _), same in senders.items() if len(same) > 1}
-    shared |= {name for name, ids in canvas_ids.items() if len(ids) > 1}
-    for marks in everyone:
-        sender = marks.sender
-        marks.student = sender.name
-        if sender.name in shared:
-            marks.student += f" ({sender.canvas_id or sender.moodle_id or 'folder'})"
-    everyone.sort(
-        key=lambda marks: (marks.student.casefold(), marks.student, marks.lab, marks.file)
-    )
+    places = {(place, m.sender) for m in files for place in (m.lab or m.batch, m.batch)}
+    canvas_ids = {marks.sender.canvas_id for marks in files} - {""}
+    return len(canvas_ids) > 1 or len(places) > len({place for place, _ in places})
 
 
 def one_each(everyone: list[Marks]) -> list[Marks]:
     """Of one student's files for one lab, keep the best, and say so."""
-    files = defaultdict(list)
-    for marks in everyone:
-        files[marks.student, marks.lab or marks.file].append(marks)
     kept = []
-    for same in files.values():
-        best = max(same, key=_promise)
+    for files in grouped(everyone, lambda marks: (marks.student, marks.lab or marks.file)).values():
+        best = max(files, key=_best_case)
+        others = [m.file if m.terms else f"{m.file} (unreadable)" for m in files if m is not best]
         if not best.file:
             best.notes.append("No readable notebook was handed in.")
-        elif others := [
-            m.file if m.terms else f"{m.file} (unreadable)" for m in same if m is not best
-        ]:
+        elif others:
             best.tell_both(
-                f"Duplicate: {len(same)} files. The best counts, and not {listing(others)}.",
-                f"You handed in {len(same)} files for this lab. The best one counts.",
+                f"Duplicate: {len(files)} files. The best counts, and not {listing(others)}.",
+                f"You handed in {len(files)} files for this lab. The best one counts.",
             )
         kept.append(best)
     return kept
 
 
-def _promise(marks: Marks) -> tuple[bool, float, bool, int, str]:
+def _best_case(marks: Marks) -> tuple[bool, float, bool, int, str]:
     """A file with a written answer still to be marked stays ahead for as long as it could win."""
-    most = marks.max_points or 1
-    to_come = sum(
-        marks.terms.points[id] for id in marks.written if marks.terms and marks.earned[id] is None
-    )
-    could_reach = (marks.points or 0) + min(to_come, marks.open_points)
+    to_come = sum(marks.worth[id] for id in marks.unmarked)
+    share = ((marks.points or 0) + min(to_come, marks.open_points)) / (marks.max_points or 1)
     answered = sum(map(bool, marks.answers.values()))
-    return bool(marks.terms), round(could_reach / most, 9), not to_come, answered, marks.file
+    return bool(marks.terms), round(share, 9), not to_come, answered, marks.file
 
 
 def usual_maximum(counted: list[Marks]) -> dict[str, float]:
@@ -79,8 +67,7 @@ def add_notes(counted: list[Marks], before: list[Marks]) -> None:
     for marks in counted:
         marks.notes += marks.about_overrides
         if marks.open_points:
-            waiting = [id for id in marks.written if marks.earned[id] is None]
-            marks.notes += [f"{id} is still to be marked." for id in waiting]
+            marks.notes += [f"{id} is still to be marked." for id in marks.unmarked]
         if marks.terms and marks.max_points != most[marks.lab]:
             marks.notes.append(
                 f"This copy, of edition {marks.terms.edition} of the lab, is out of "
@@ -96,14 +83,12 @@ def _why_lower(new: Marks, old: Marks) -> list[str]:
     if (new.points, new.max_points) == (old.points, old.max_points):
         return [note for note in old.notes if note.startswith(_LOWER)]
     points, old_points = new.points or 0, old.points or 0
-    if points >= old_points and points * (old.max_points or 0) >= old_points * (
-        new.max_points or 0
-    ):
-        return []
     reasons = " ".join(dict.fromkeys(_reasons(new, old)))
-    if points >= old_points:
+    if points < old_points:
+        return [f"{_LOWER}, when it was {old.points:g} of {old.max_points:g}. {reasons}"]
+    if points * (old.max_points or 0) < old_points * (new.max_points or 0):
         return [f"{_LOWER} as a share of the maximum, but not in points. {reasons}"]
-    return [f"{_LOWER}, when it was {old.points:g} of {old.max_points:g}. {reasons}"]
+    return []
 
 
 def _reasons(new: Marks, old: Marks) -> Iterator[str]:
@@ -118,7 +103,7 @@ def _reasons(new: Marks, old: Marks) -> Iterator[str]:
         elif (id in new.earned) != (id in old.earned):
             yield f"{id} now counts." if id in new.earned else f"{id} no longer counts."
         elif new.earned[id] == old.earned[id]:
-            if new.terms and old.terms and new.terms.points[id] != old.terms.points[id]:
+            if new.worth[id] != old.worth[id]:
                 yield f"The points for {id} have changed."
         elif id in new.written:
             yield f"The mark for {id} in written.csv has changed."
@@ -129,28 +114,26 @@ def _reasons(new: Marks, old: Marks) -> Iterator[str]:
 
 
 def missing_labs(counted: list[Marks]) -> dict[str, list[str]]:
-    """For each student who handed in something, the labs that they have no mark for."""
+    """For each lab, the students who handed in something else, and have no mark for that lab."""
     labs = sorted({marks.lab for marks in counted if marks.terms and not marks.is_stray})
     handed = {(marks.student, marks.lab) for marks in counted if marks.terms}
-    return {m.student: [lab for lab in labs if (m.student, lab) not in handed] for m in counted}
+    students = dict.fromkeys(marks.student for marks in counted)
+    missing = {lab: [name for name in students if (name, lab) not in handed] for lab in labs}
+    return {lab: names for lab, names in missing.items() if names}
 
 
 def match_class_list(counted: list[Marks], students: ClassList) -> dict[str, str]:
     """Each student's id in the class list. Where that is in doubt: no id, and a note."""
     if not students:
         return {}
-    senders = {marks.student: marks.sender for marks in counted}
-    fits = {name: students.candidates(s.name, s.canvas_id) for name, s in senders.items()}
-    rivals = defaultdict[tuple[str, str], list[str]](list)
-    for marks in counted:
-        if marks.terms and len(ids := fits[marks.student]) == 1:
-            rivals[ids[0], marks.lab].append(marks.student)
+    fits = {m.student: students.candidates(m.sender.name, m.sender.canvas_id) for m in counted}
     doubts = {}
     for name, ids in fits.items():
         if len(ids) != 1:
             doubts[name] = f"Fits the ids {listing(ids)} in" if ids else "Not found in"
-    for (id, _), names in rivals.items():
-        if len(names) > 1:
+    found = [marks for marks in counted if marks.terms and marks.student not in doubts]
+    for (id, _), rivals in grouped(found, lambda m: (fits[m.student][0], m.lab)).items():
+        if len(names := [marks.student for marks in rivals]) > 1:
             doubts |= dict.fromkeys(names, f"{listing(names)} all fit the id {id} in")
     for marks in counted:
         if marks.student in doubts:

@@ -4,19 +4,16 @@ import json
 import secrets
 import sys
 import zipfile
-from collections import Counter
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from harlab._files import atomic_write
 from harlab.course._assignment import Assignment
 from harlab.course._course import Course, open_course
 from harlab.course._source import labs_folder
-from harlab.course.grading._batch import read_off, sort_out
+from harlab.course.grading._batch import judge_all, sort_out
 from harlab.course.grading._counting import one_each
 from harlab.course.grading._handouts import match_handouts
-from harlab.course.grading._judge import judge
 from harlab.course.grading._marks import TOTAL, Marks, Sender
 from harlab.course.grading._sandbox import Sandbox, find_sandbox
 from harlab.course.grading._submissions import collect
@@ -50,7 +47,7 @@ exec env/bin/python -m harlab.course.grading._gradescope ..
 
 def results_file(marks: Marks) -> bytes:
     assert marks.terms
-    tests: list[dict[str, Any]] = []
+    tests: list[dict[str, object]] = []
     for id, mark in marks.earned.items():
         if id in marks.overrides:
             output = f"Your instructor set this mark by hand. {marks.overrides[id].comment}"
@@ -58,12 +55,13 @@ def results_file(marks: Marks) -> bytes:
             output = "Not marked yet."
         else:
             output = marks.written[id].comment if id in marks.written else repr(marks.verdicts[id])
-        most = marks.terms.points[id]
-        tests.append({"name": id, "score": mark or 0, "max_score": most, "output": output})
+        tests.append(
+            {"name": id, "score": mark or 0, "max_score": marks.worth[id], "output": output}
+        )
     if marks.notes:
         notes = " ".join(marks.notes)
         tests.append({"name": "Notes for the instructor", "output": notes, "visibility": "hidden"})
-    results: dict[str, Any] = {
+    results: dict[str, object] = {
         "output": " ".join([*marks.to_student, *marks.about_overrides]),
         # Instant marks would let a student try each option of a question in turn.
         "visibility": "after_published" if marks.terms.for_marks else "visible",
@@ -74,13 +72,12 @@ def results_file(marks: Marks) -> bytes:
     return _as_json(results)
 
 
-def _as_json(results: dict[str, Any]) -> bytes:
+def _as_json(results: dict[str, object]) -> bytes:
     return json.dumps(results | {"output_format": "text"}, indent=1).encode()
 
 
-def write_bundle(path: Path, labs: list[Assignment], course: Course, sandbox: Sandbox) -> None:
-    """`labs` has, for each notebook of one lab, what it was marked against."""
-    ((lab, _),) = Counter(labs).most_common(1)
+def write_bundle(path: Path, lab: Assignment, course: Course, sandbox: Sandbox) -> None:
+    """The zip that makes Gradescope grade this lab."""
     package = Path(__file__).resolve().parents[2]
     files = {
         f"{inside}/{file.relative_to(folder).as_posix()}": file
@@ -95,7 +92,8 @@ def write_bundle(path: Path, labs: list[Assignment], course: Course, sandbox: Sa
         "setup.sh": _SETUP.format(torch=version("torch").partition("+")[0]),
         "run_autograder": _RUN,
         "requirements.txt": "".join(f"{name}<={version(name)}\n" for name in _NEEDS.split()),
-        "course/settings.json": json.dumps(settings | {"seed": course.seed or secrets.token_hex()}),
+        "course/settings.json": json.dumps(settings),
+        "progress/seed": course.seed or secrets.token_hex(),
     }
     contents = {name: file.read_bytes() for name, file in files.items()}
     contents |= {name: text.encode() for name, text in made.items()}
@@ -116,7 +114,7 @@ def autograde(root: Path) -> bytes:
         work
         for work in found
         if (work.lesson.id, work.lesson.edition) == (lab_id, edition)
-        and work.notebook.about.get("key") in (None, course.key)
+        and not work.notebook.is_foreign_to(course.key)
     ]
     if not batch:  # Gradescope has no way to give no score
         output = (
@@ -135,12 +133,10 @@ def autograde(root: Path) -> bytes:
         work.marks.sender = sender
 
     sandbox, _ = find_sandbox(settings["seconds"], settings["megabytes"], (root / "submission",))
-    for work, lab in zip(batch, match_handouts(batch, course)[0], strict=True):
-        lab.repeatable = set(settings["repeatable"].get(lab.release, ()))
-        read_off(work, lab)
-        judged = judge(work.notebook, lab, work.marks.variant, settings["seed"], sandbox)
-        work.marks.verdicts = judged.verdicts
-        work.marks.notes += judged.notes
+    match_handouts(batch, course)
+    for work in batch:
+        work.lab.repeatable = set(settings["repeatable"].get(work.lab.release, ()))
+    judge_all(batch, sandbox, root / "source" / "progress")
     (best,) = one_each([work.marks for work in batch])
     if best.variant is None:
         best.to_student.append("You are not on the class list. Tell your instructor.")

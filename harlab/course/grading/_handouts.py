@@ -1,7 +1,7 @@
 """Work out what each notebook was handed: which release of the lab, and whose numbers."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 
 from harlab._validate import listing
 from harlab.course._assignment import Assignment, assignment, check_points
@@ -9,7 +9,7 @@ from harlab.course._course import Course
 from harlab.course._lesson import Lesson
 from harlab.course._releases import Release, read_releases
 from harlab.course._saved import ANSWER_HEADING
-from harlab.course.grading._marks import Marks
+from harlab.course.grading._marks import Marks, grouped
 from harlab.course.grading._notebook import Notebook
 
 
@@ -20,12 +20,13 @@ class Work:
     marks: Marks
     notebook: Notebook
     lesson: Lesson
+    lab: Assignment = field(init=False)  # what it is marked against; `match_handouts` sets it
 
 
-def match_handouts(batch: list[Work], course: Course) -> tuple[list[Assignment], list[str]]:
-    """For each notebook, the lab that it is marked against. With them, notes for the instructor."""
+def match_handouts(batch: list[Work], course: Course) -> list[str]:
+    """Set the lab and the variant that each notebook is marked against. Return notes."""
     releases = read_releases(course)
-    foreign = [work for work in batch if work.notebook.about.get("key") not in (None, course.key)]
+    foreign = [work for work in batch if work.notebook.is_foreign_to(course.key)]
     if 2 * len(foreign) > len(batch):
         raise ValueError(
             f"Most notebooks, such as {foreign[0].marks.file!r}, were released for marks from a "
@@ -33,38 +34,38 @@ def match_handouts(batch: list[Work], course: Course) -> tuple[list[Assignment],
             "folder that you released from."
         )
     used = Counter(work.notebook.release for work in batch)
-    chosen = [_release_of(work, releases, used, course) for work in batch]
-    groups = defaultdict[tuple[str, int, str], list[Work]](list)
-    for work, release in zip(batch, chosen, strict=True):
-        groups[work.lesson.id, work.lesson.edition, release.id if release else ""].append(work)
 
-    labs, notes = {}, []
-    for (_, _, release_id), group in groups.items():
-        if release_id:
-            lab = releases[release_id].assignment(course)
-            notes += _changed_since(releases[release_id], course)
+    def handout(work: Work) -> tuple[str, int, str]:
+        return work.lesson.id, work.lesson.edition, _release_of(work, releases, used, course)
+
+    notes = []
+    for (_, _, release), group in grouped(batch, handout).items():
+        if release:
+            lab = releases[release].assignment(course)
+            notes += _changed_since(releases[release], course)
         else:
             lab = _without_a_record(group, course, notes)
-        _match_variants(group, lab, course)
+        if lab.seed:
+            _match_variants(group, lab, course)
         for work in group:
-            labs[id(work)] = lab
-            _note_other_copies(work, lab, course)
-    return [labs[id(work)] for work in batch], list(dict.fromkeys(notes))
+            work.lab = lab
+            _note_other_copies(work, course)
+    return list(dict.fromkeys(notes))
 
 
 def _release_of(
     work: Work, releases: dict[str, Release], used: Counter[str], course: Course
-) -> Release | None:
-    """The one that the notebook names. For any other copy, the one that most of the class got."""
+) -> str:
+    """The id that the notebook names. For any other copy, the one that most of the class got."""
     lesson, notebook = work.lesson, work.notebook
-    fitting = {
-        id: r for id, r in releases.items() if (r.lab, r.edition) == (lesson.id, lesson.edition)
-    }
+    fitting = [
+        id for id, r in releases.items() if (r.lab, r.edition) == (lesson.id, lesson.edition)
+    ]
     if notebook.release in fitting:
-        return fitting[notebook.release]
+        return notebook.release
     if course.key and notebook.about.get("key") == course.key:
-        return None  # it was handed out before releases were recorded
-    return max(fitting.values(), key=lambda each: (used[each.id], each.number), default=None)
+        return ""  # it was handed out before releases were recorded
+    return max(fitting, key=lambda id: (used[id], releases[id].number), default="")
 
 
 def _changed_since(release: Release, course: Course) -> list[str]:
@@ -98,10 +99,10 @@ def _without_a_record(group: list[Work], course: Course, notes: list[str]) -> As
     return assignment(lab.lesson, course, leave_out=added_later)
 
 
-def _note_other_copies(work: Work, lab: Assignment, course: Course) -> None:
-    notebook, marks = work.notebook, work.marks
+def _note_other_copies(work: Work, course: Course) -> None:
+    notebook, marks, lab = work.notebook, work.marks, work.lab
     key = notebook.about.get("key")
-    if key not in (None, course.key):
+    if notebook.is_foreign_to(course.key):
         marks.notes.append("This notebook was released from another course folder.")
     elif notebook.release and notebook.release != lab.release:
         marks.notes.append(
@@ -118,30 +119,22 @@ def _note_other_copies(work: Work, lab: Assignment, course: Course) -> None:
 
 def _match_variants(group: list[Work], lab: Assignment, course: Course) -> None:
     """Go by who handed it in. Go by the notebook only if nobody else can own that variant."""
-    if not lab.seed:
-        return
-    personal = []
+    listed, claims = lab.students.by_id, []  # each file's marks, and the student that it names
     for work in group:
-        if work.notebook.about.get("key") not in (None, lab.key):
-            work.marks.variant = None
-        elif lab.students if lab.release else work.notebook.handed_to:
-            personal.append(work)
-
-    claims = []
-    for work in personal:
-        sender = work.marks.sender
-        found = (
-            each.find(sender.name, sender.canvas_id) for each in (lab.students, course.students)
-        )
-        work.marks.variant = next((id for id in found if id in lab.students.ids), None)
-        claim = work.notebook.handed_to
-        if not lab.release and claim and claim not in lab.students.ids:
-            work.marks.variant = None  # the class list has been replaced since
-        claims.append(claim if claim in lab.students.ids or not lab.release else "")
-    owners = {(w.marks.variant or c, w.marks.sender) for w, c in zip(personal, claims, strict=True)}
+        marks, claim = work.marks, work.notebook.handed_to
+        is_personal = bool(listed if lab.release else claim)
+        if work.notebook.is_foreign_to(lab.key):
+            marks.variant = None
+        elif is_personal:
+            name, number = marks.sender.name, marks.sender.canvas_id
+            found = lab.students.find(name, number), course.students.find(name, number)
+            marks.variant = next((id for id in found if id in listed), None)
+            if not lab.release and claim not in listed:
+                marks.variant = None  # the class list has been replaced since
+            claims.append((marks, claim if claim in listed or not lab.release else ""))
+    owners = {(marks.variant or claim, marks.sender) for marks, claim in claims}
     senders_of = Counter(variant for variant, _ in owners)
-    for work, claim in zip(personal, claims, strict=True):
-        marks = work.marks
+    for marks, claim in claims:
         if marks.variant is None and claim and senders_of[claim] == 1:
             marks.variant = claim
             marks.notes.append(f"It has the numbers of {claim}, and is marked against them.")

@@ -1,12 +1,15 @@
 """The marks of one file. They are plain data, so that they can be kept from one run to the next."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from harlab.course._exercise import Verdict
 
 #: In place of an exercise's id: the mark for the whole lab.
 TOTAL = "total"
+T = TypeVar("T")
+Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Marks:
     is_stray: bool = False  # it is another lab than the class handed in
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     answers: dict[str, str] = field(default_factory=dict)  # to the written questions
-    headline: tuple[str, float] | None = None
+    headline: tuple[str, float] | None = None  # a data set, and the accuracy reported on it
     notes: list[str] = field(default_factory=list)  # for the instructor
     to_student: list[str] = field(default_factory=list)
 
@@ -63,40 +66,43 @@ class Marks:
         return "graded" if self.terms else "unreadable"
 
     @property
-    def before_overrides(self) -> dict[str, float | None]:
-        """Points for all that counts. None stands for a mark that is still to come."""
-        if not self.terms:
-            return {}
-        automatic = {
-            id: round(worth * self.verdicts[id].share, 2) if id in self.verdicts else None
-            for id, worth in self.terms.points.items()
-            if id not in self.terms.rubrics
-        }
-        return automatic | {id: mark.points for id, mark in self.written.items()}
+    def worth(self) -> dict[str, float]:
+        """The most points for each task, whether it counts yet or not."""
+        return self.terms.points if self.terms else {}
 
     @property
     def earned(self) -> dict[str, float | None]:
-        return {
-            id: self.overrides[id].points if id in self.overrides else points
-            for id, points in self.before_overrides.items()
-        }
+        """Points for each task that counts. None stands for a mark that is still to come."""
+        if not self.terms:
+            return {}
+        earned = dict.fromkeys(id for id in self.worth if id not in self.terms.rubrics)
+        for id, verdict in self.verdicts.items():
+            worth, share = self.worth[id], verdict.share
+            earned[id] = worth if share == 1 else round(worth * share, 2)
+        earned |= {id: mark.points for id, mark in self.written.items()}
+        return earned | {id: mark.points for id, mark in self.overrides.items() if id in earned}
+
+    @property
+    def unmarked(self) -> list[str]:
+        """The written questions that count, and whose answers wait for their marks."""
+        return [id for id in self.written if self.earned[id] is None]
 
     @property
     def points(self) -> float | None:
         if TOTAL in self.overrides:
             return self.overrides[TOTAL].points
-        return round(sum(mark or 0 for mark in self.earned.values()), 6) if self.terms else None
+        return add_up(mark or 0 for mark in self.earned.values()) if self.terms else None
 
     @property
     def max_points(self) -> float | None:
-        return sum(self.terms.points[id] for id in self.earned) if self.terms else None
+        return add_up(self.worth[id] for id in self.earned) if self.terms else None
 
     @property
     def open_points(self) -> float:
         """The most that the marks still to come can add."""
-        if not self.terms or TOTAL in self.overrides:
+        if TOTAL in self.overrides:
             return 0
-        return sum(self.terms.points[id] for id, mark in self.earned.items() if mark is None)
+        return sum(self.worth[id] for id, mark in self.earned.items() if mark is None)
 
     def out_of(self, most: float) -> float | None:
         """For a gradebook. None while a mark is to come, as a part would pass for the whole."""
@@ -112,3 +118,16 @@ class Marks:
             f"{mark.comment}".strip()
             for id, mark in self.overrides.items()
         ]
+
+
+def add_up(points: Iterable[float]) -> float:
+    """The sum as a person gets it: 0.1 and 0.7 make 0.8, and not 0.7999999999999999."""
+    return round(sum(points), 6)
+
+
+def grouped(items: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
+    """The items that share a key, in the order in which they come."""
+    groups: dict[Key, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups

@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from harlab.course._lesson import Lesson, all_lessons, editions
 
-_HEADLINE = re.compile(r"Your headline on (.{1,40}): (\d{1,3}\.\d)%")
+#: What `lab.report` shows. Notebooks that ran on the first release say "headline".
+_REPORTED = re.compile(r"Your (?:headline|reported accuracy|accuracy) on (.{1,40}): (\d{1,3}\.\d)%")
 _BANNER = re.compile(r"Data: <code>(\w+)</code>")
 
 
@@ -27,20 +27,24 @@ class Cell:
 @dataclass(frozen=True)
 class Notebook:
     cells: list[Cell]
-    about: dict[str, Any]  # what the release put in its metadata, if that is still there
-    headline: tuple[str, float] | None
+    about: dict[str, object]  # what the release put in its metadata, if that is still there
+    reported: tuple[str, float] | None  # a data set, and the student's accuracy on it
     data_sets: frozenset[str]  # those that it says it ran on
 
     @property
     def release(self) -> str:
-        return self._says("release", r"\*Release `(\w{8})`\.\*")
+        return self._stated("release", r"\*Release `(\w{8})`\.\*")
 
     @property
     def handed_to(self) -> str:
         """The student whose numbers it has."""
-        return self._says("student", r"These numbers were drawn for `(.+)` alone")
+        return self._stated("student", r"These numbers were drawn for `(.+)` alone")
 
-    def _says(self, name: str, in_words: str) -> str:
+    def is_foreign_to(self, key: str | None) -> bool:
+        """Whether it was released for marks by another course than the one with this key."""
+        return self.about.get("key") not in (None, key)
+
+    def _stated(self, name: str, in_words: str) -> str:
         """From the metadata, or from the text if an editor has dropped that."""
         found = (re.search(in_words, cell.source) for cell in self.cells)
         return _text(str(self.about.get(name, next((each[1] for each in found if each), ""))))
@@ -91,28 +95,28 @@ def read_notebook(content: bytes) -> Notebook:
             "It is not a whole Jupyter notebook. Hand in the .ipynb file, from File > Download."
         ) from None
     about = _get(raw, "metadata", "harlab")
-    found = (_HEADLINE.search(text) for text in _outputs(raw["cells"], "text/plain"))
-    headlines = [(each[1], float(each[2])) for each in found if each and float(each[2]) <= 100]
+    found = (_REPORTED.search(text) for text in _outputs(raw["cells"], "text/plain"))
+    reported = [(each[1], float(each[2])) for each in found if each and float(each[2]) <= 100]
     return Notebook(
         cells,
         about if isinstance(about, dict) else {},
-        headlines[-1] if headlines else None,
+        reported[-1] if reported else None,
         frozenset(_BANNER.findall("".join(_outputs(raw["cells"], "text/html")))),
     )
 
 
-def _text(source: Any) -> str:
+def _text(source: Iterable[str]) -> str:
     return "".join(source).encode(errors="replace").decode().replace("\r\n", "\n")
 
 
-def _get(tree: Any, *keys: str) -> Any:
+def _get(tree: object, *keys: str) -> object:
     for key in keys:
         tree = tree.get(key) if isinstance(tree, dict) else None
     return tree
 
 
-def _outputs(cells: list[dict[str, Any]], kind: str) -> Iterator[str]:
+def _outputs(cells: list[dict[str, object]], kind: str) -> Iterator[str]:
     """The beginning of each saved output."""
     for cell in cells:
-        for output in cell["outputs"] if isinstance(cell.get("outputs"), list) else []:
+        for output in outputs if isinstance(outputs := cell.get("outputs"), list) else []:
             yield _text(str(_get(output, "data", kind))[:300])

@@ -5,7 +5,7 @@ from pathlib import Path
 from harlab._validate import listing
 from harlab.course._class_list import ClassList
 from harlab.course._sheets import Row, read_number, read_sheet, sheet_bytes
-from harlab.course.grading._marks import TOTAL, ByHand, Marks, Sender
+from harlab.course.grading._marks import TOTAL, ByHand, Marks, Sender, add_up
 
 _NEEDED = ["student", "lab", "exercise", "mark"]
 EMPTY_SHEET = sheet_bytes([*_NEEDED, "comment"], [])
@@ -15,7 +15,7 @@ def apply_overrides(path: Path, everyone: list[Marks], students: ClassList) -> N
     """A student with no readable notebook gets a new `Marks` in `everyone`."""
     for row in read_sheet(path, _NEEDED, optional=["comment"]) if path.exists() else []:
         try:
-            _apply(row, everyone, students)
+            _apply_row(row, everyone, students)
         except ValueError as problem:
             raise ValueError(
                 f"In {path}, look at the row of {row['student']!r}. {problem} Fix that, and run "
@@ -34,21 +34,21 @@ def check_totals(path: Path, everyone: list[Marks]) -> None:
             )
 
 
-def _apply(row: Row, everyone: list[Marks], students: ClassList) -> None:
+def _apply_row(row: Row, everyone: list[Marks], students: ClassList) -> None:
     lab = row["lab"].lower().removeprefix("lab").strip().lstrip("0")  # a spreadsheet makes 02 a 2
     of_lab = [marks for marks in everyone if marks.terms and marks.lab.lstrip("0") == lab]
     if not of_lab or not row["lab"]:
         labs = sorted({marks.lab for marks in everyone if marks.terms})
         raise ValueError(f"Lab {row['lab']!r} is not among the graded labs: {listing(labs)}.")
-    student, sender = _student(row["student"].removeprefix("'"), everyone, students)
+    student, sender = _find_student(row["student"].removeprefix("'"), everyone, students)
     files = [marks for marks in of_lab if marks.student == student]
     if not files:
         files = [Marks(sender, "", of_lab[0].lab, of_lab[0].terms, student=student)]
         files[0].answers = dict.fromkeys(of_lab[0].answers, "")
         everyone += files
 
-    worth = {id: n for marks in files if marks.terms for id, n in marks.terms.points.items()}
-    worth[TOTAL] = sum(worth.values())
+    worth = {id: n for marks in files for id, n in marks.worth.items()}
+    worth[TOTAL] = add_up(worth.values())
     id = next((id for id in worth if id.lower() == row["exercise"].lower()), None)
     if id is None:
         raise ValueError(f"The exercise must be one of: {listing(worth, 100)}.")
@@ -61,7 +61,7 @@ def _apply(row: Row, everyone: list[Marks], students: ClassList) -> None:
             raise ValueError(f"Two rows set {id} of lab {marks.lab}. Keep one.")
 
 
-def _student(text: str, everyone: list[Marks], students: ClassList) -> tuple[str, Sender]:
+def _find_student(text: str, everyone: list[Marks], students: ClassList) -> tuple[str, Sender]:
     """By the name in grades.csv, or else by the class list."""
     senders = {marks.student: marks.sender for marks in everyone}
     found = [name for name in senders if name == text]

@@ -2,14 +2,14 @@
 
 from collections import Counter, defaultdict
 from html import escape
-from typing import Any
 
 from markupsafe import Markup
 
+from harlab.course._exercise import Status
 from harlab.course._html import text
 from harlab.course._lesson import find_lesson
 from harlab.course.grading._counting import by_note
-from harlab.course.grading._marks import Marks
+from harlab.course.grading._marks import Marks, grouped
 from harlab.views._pages import embedded, render
 from harlab.views._reported import class_lottery
 
@@ -21,11 +21,9 @@ def feedback_page(name: str, own: list[Marks], missing: list[str]) -> bytes:
 
 
 def summary_page(counted: list[Marks], lead: list[str]) -> bytes:
-    groups = defaultdict(list)
-    for marks in counted:
-        if marks.terms:
-            groups[marks.lab, marks.terms.edition, marks.max_points].append(marks)
-    sections: list[dict[str, Any]] = []
+    readable = [marks for marks in counted if marks.terms]
+    groups = grouped(readable, lambda m: (m.lab, m.terms.edition if m.terms else 1, m.max_points))
+    sections: list[dict[str, object]] = []
     for (lab, edition, most), graded in sorted(groups.items(), key=lambda g: (g[0][0], -len(g[1]))):
         lesson = find_lesson(lab, edition)
         section = {"lesson": lesson, "n": len(graded), "exercises": _exercises(graded)}
@@ -41,16 +39,15 @@ def summary_page(counted: list[Marks], lead: list[str]) -> bytes:
     return render("summary.html", title="The class's results", **values).encode(errors="replace")
 
 
-def _exercises(graded: list[Marks]) -> list[dict[str, Any]]:
-    """Those that the fewest got right come first."""
+def _exercises(graded: list[Marks]) -> list[tuple[str, Counter[Status], list[tuple[str, int]]]]:
+    """Each id, its verdicts and its mistakes. Those that the fewest got right come first."""
     rows = []
     for id in dict.fromkeys(id for marks in graded for id in marks.verdicts):
         verdicts = [marks.verdicts[id] for marks in graded if id in marks.verdicts]
         wrong = [verdict.message for verdict in verdicts if verdict.status == "wrong"]
         mistakes = Counter(text.partition("\n")[0] for text in wrong)  # the rest is one's own
-        counts = Counter(verdict.status for verdict in verdicts)
-        rows.append({"id": id, "counts": counts, "mistakes": mistakes.most_common()})
-    return sorted(rows, key=lambda row: row["counts"]["correct"])
+        rows.append((id, Counter(verdict.status for verdict in verdicts), mistakes.most_common()))
+    return sorted(rows, key=lambda row: row[1]["correct"])
 
 
 def _code(message: str) -> Markup:

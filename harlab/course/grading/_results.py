@@ -1,20 +1,21 @@
 """The folder of results: what earlier runs left in it, and how to write to it without a loss."""
 
 import hashlib
-import json
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
 from harlab._files import atomic_write
 from harlab._validate import listing
+from harlab.course._records import read_record, record_bytes
 from harlab.course._sheets import Row
 from harlab.course.grading._marks import Marks
 
-_HEADER = {"format": "harlab-graded", "version": 1}
+_IF_DAMAGED = (
+    "Delete it, and grade each lab's submissions again. Your marks in written.csv and "
+    "overrides.csv will be used."
+)
 
 
 @dataclass
@@ -29,23 +30,10 @@ class Record:
 
 class Results:
     def __init__(self, folder: Path) -> None:
-        self.folder, self._path = folder, folder / "graded.json"
-        self.before = self._read()
+        path = folder / "graded.json"
+        self.folder, self._path = folder, path
+        self.before = read_record(path, Record, _IF_DAMAGED) if path.exists() else Record()
         self.now = Record(worksheets=dict(self.before.worksheets))
-
-    def _read(self) -> Record:
-        if not self._path.exists():
-            return Record()
-        try:
-            content = json.loads(self._path.read_bytes())
-            if content["version"] == _HEADER["version"]:
-                return TypeAdapter(Record).validate_python(content)
-        except (ValueError, KeyError, TypeError):
-            raise ValueError(
-                f"{self._path} is damaged. Delete it, and grade each lab's submissions again. "
-                "Your marks in written.csv and overrides.csv will be used."
-            ) from None
-        raise ValueError(f"{self._path} is from a newer harlab. Upgrade harlab.")
 
     def add(self, new: list[Marks], batch: Path) -> tuple[list[Marks], list[str]]:
         """These files with those of earlier runs, and notes.
@@ -90,7 +78,7 @@ class Results:
             else:
                 path.unlink()
         self.now.digests = {name: _digest(content) for name, content in files.items()}
-        _write(self._path, json.dumps(_HEADER | asdict(self.now)).encode())
+        _write(self._path, record_bytes("harlab-graded", asdict(self.now)))
         others = [name for name in copies if name != "written.csv"]
         advice = "To change a mark so that it stays, use overrides.csv."
         if not self.before.digests:

@@ -24,7 +24,7 @@ def merge_written(path: Path, everyone: list[Marks]) -> tuple[bytes, list[str]]:
     for marks in everyone:
         for id, answer in marks.answers.items():
             assert marks.terms
-            most, key = marks.terms.points[id], _key(marks.student, marks.lab, id, answer)
+            most, key = marks.worth[id], _key(marks.student, marks.lab, id, answer)
             if key not in rows:
                 known = (each for each in _earlier_keys(marks, id, before) if each in before)
                 typed = before.pop(next(known, ""), {})
