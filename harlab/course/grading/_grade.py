@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 from statistics import mode
 
+from harlab.course._class_list import ClassList
 from harlab.course._course import open_course
 from harlab.course.grading import _counting, _overrides
 from harlab.course.grading._batch import judge_all, sort_out
@@ -39,7 +40,6 @@ def grade(
         results.now.worksheets[mode(work.lesson.id for work in batch)] = read_worksheet(worksheet)
     about_releases = match_handouts(batch, course)
 
-    # The automatic marks.
     private = (submissions, output, *filter(None, [course_folder]))
     sandbox, protection = find_sandbox(seconds, megabytes, private)
     for lab in dict.fromkeys(work.lab for work in batch):
@@ -47,19 +47,14 @@ def grade(
     resumed = judge_all(batch, sandbox, output / ".progress-v1")
     everyone, taken_out = results.add([work.marks for work in batch] + unreadable, submissions)
 
-    # The marks that the instructor has typed, and then the one file per student that counts.
-    overrides = output / "overrides.csv"
-    _counting.name_students(everyone)
-    _overrides.apply_overrides(overrides, everyone, course.students)
-    written, about_written = merge_written(output / "written.csv", everyone)
-    counted = results.now.counted = _counting.one_each(everyone)
-    _overrides.check_totals(overrides, counted)
+    counted, written, about_written = count_marks(everyone, output, course.students)
     _counting.add_notes(counted, results.before.counted)
+    results.now.counted = counted
 
     notes = [protection, *course.unread_files(), *about_releases, *taken_out]
     exports = Exports(counted, course.students, results.now.worksheets, notes)
     notes += results.write({"written.csv": written} | exports.files())
-    if not overrides.exists():
+    if not (overrides := output / "overrides.csv").exists():
         overrides.write_bytes(_overrides.EMPTY_SHEET)
     for id, labs in grouped((work.lab for work in batch), lambda lab: lab.lesson.id).items():
         write_bundle(output / "gradescope" / f"autograder-{id}.zip", mode(labs), course, sandbox)
@@ -75,6 +70,21 @@ def grade(
         f"{output / 'grades.csv'}. Start with {output / 'summary.html'}.",
     ]
     return ["".join(letter if letter.isprintable() else "?" for letter in line) for line in lines]
+
+
+def count_marks(
+    everyone: list[Marks], folder: Path, students: ClassList
+) -> tuple[list[Marks], bytes, list[str]]:
+    """Add the marks that the instructor has typed, and keep one file per student and lab.
+
+    With these files come the new sheet of written answers, and notes about that sheet.
+    """
+    _counting.name_students(everyone)
+    _overrides.apply_overrides(folder / "overrides.csv", everyone, students)
+    written, notes = merge_written(folder / "written.csv", everyone)
+    counted = _counting.one_each(everyone)
+    _overrides.check_totals(folder / "overrides.csv", counted)
+    return counted, written, notes
 
 
 def _whose(files: list[Marks]) -> str:

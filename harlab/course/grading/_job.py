@@ -1,6 +1,10 @@
-"""What the grader sends into the sandbox."""
+"""What the grader sends into the sandbox, and what comes back."""
 
 from dataclasses import dataclass
+from typing import Any
+
+#: One line of JSON from the sandbox. A student's code may have written it, so it can hold anything.
+Reply = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import builtins
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from harlab._validate import listing
 from harlab.course._assignment import Assignment
@@ -11,7 +10,7 @@ from harlab.course._course import derive
 from harlab.course._exercise import FAILS_PRIVATE, Verdict
 from harlab.course._instructor_tests import asserted
 from harlab.course._notebooks import handed_out
-from harlab.course.grading._job import Job, Retest
+from harlab.course.grading._job import Job, Reply, Retest
 from harlab.course.grading._notebook import Notebook
 from harlab.course.grading._plain import decode
 from harlab.course.grading._sandbox import Sandbox, Stopped, Worker
@@ -57,7 +56,7 @@ def _with_restarts(
     notebook: Notebook, lab: Assignment, student: str | None, seed: str, sandbox: Sandbox
 ) -> Judgement:
     """When a step hangs or crashes, start again without it."""
-    job, timed_out = _job(notebook, lab, student), False
+    job, timed_out = _make_job(notebook, lab, student), False
     if set(job.cells) <= {cell.source for cell in handed_out(lab)}:
         return Judgement(dict.fromkeys(job.tests, Verdict("not attempted")))
     # The data that the student had, so that a number taken from it is the same here.
@@ -66,7 +65,7 @@ def _with_restarts(
     for _ in range(_MOST_RESTARTS):
         try:
             with sandbox.start(data) as worker:
-                judged = _judge(worker, job, lab, student or "", seed)
+                judged = _ask_for_verdicts(worker, job, lab, student or "", seed)
         except Stopped as stop:
             why, timed_out = str(stop), timed_out or stop.timed_out
             if not stop.step or stop.step in job.given_up:
@@ -83,7 +82,7 @@ def _with_restarts(
     return Judgement(dict.fromkeys(job.tests, Verdict("wrong", why)), [note], timed_out)
 
 
-def _job(notebook: Notebook, lab: Assignment, student: str | None) -> Job:
+def _make_job(notebook: Notebook, lab: Assignment, student: str | None) -> Job:
     tests = {id: lab.own.get(id) for id in lab.exercises}
     if lab.seed and student is not None:
         tests[lab.lesson.personal.id] = None
@@ -106,9 +105,11 @@ def _job(notebook: Notebook, lab: Assignment, student: str | None) -> Job:
     )
 
 
-def _judge(worker: Worker, job: Job, lab: Assignment, student: str, seed: str) -> Judgement:
+def _ask_for_verdicts(
+    worker: Worker, job: Job, lab: Assignment, student: str, seed: str
+) -> Judgement:
     answers = worker.ask(job)["answers"]
-    judged = Judgement({id: _verdict(answers[id]) for id in job.tests})
+    judged = Judgement({id: _read_verdict(answers[id]) for id in job.tests})
     personal = lab.lesson.personal.id
     if personal in job.tests:  # the sandbox knows only whether this answer has the right form
         if judged.verdicts[personal].share:
@@ -139,8 +140,8 @@ def _retests(lab: Assignment, seed: str) -> Iterator[Retest]:
 
 def _retest(worker: Worker, test: Retest, judged: Judgement) -> None:
     reply = worker.ask(test)
-    verdict = _verdict(reply)
-    repeated = verdict if test.code is None else _repeat(test, test.code, reply)
+    verdict = _read_verdict(reply)
+    repeated = verdict if test.code is None else _repeat_outside(test, test.code, reply)
     if verdict and not repeated:
         judged.not_repeated.add(test.id)
     if verdict or not test.decides:
@@ -153,14 +154,14 @@ def _retest(worker: Worker, test: Retest, judged: Judgement) -> None:
     judged.verdicts[test.id] = verdict
 
 
-def _repeat(test: Retest, code: str, reply: dict[str, Any]) -> Verdict:
+def _repeat_outside(test: Retest, code: str, reply: Reply) -> Verdict:
     """Run an instructor's test here, on what the answer returned in the sandbox.
 
     Code in the sandbox could forge a verdict. It could not forge the right outputs.
     """
     outcomes = iter(reply["outcomes"])
 
-    def answer(*_: Any, **__: Any) -> Any:
+    def answer(*_: object, **__: object) -> object:
         is_error, content = next(outcomes)
         if not is_error:
             return decode(content)
@@ -174,7 +175,7 @@ def _repeat(test: Retest, code: str, reply: dict[str, Any]) -> Verdict:
         return Verdict("wrong")
 
 
-def _verdict(reply: dict[str, Any]) -> Verdict:
+def _read_verdict(reply: Reply) -> Verdict:
     if reply["status"] not in ("correct", "not attempted", "wrong", "recorded"):
         raise ValueError(reply["status"])
     message = str(reply["message"])[:2000].encode(errors="replace").decode()

@@ -1,12 +1,13 @@
 """Values as plain data, so that they can leave the sandbox as JSON and never as a pickle."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 
-def encode(value: Any) -> Any:
+def encode(value: object) -> object:
     """Of a value of another kind than those below, only the name of its type is kept."""
     if value is None or isinstance(value, bool | int | float | str):
         return value
@@ -25,11 +26,16 @@ def encode(value: Any) -> Any:
     if hasattr(value, "tolist"):  # NumPy's and torch's arrays and numbers
         if not getattr(value, "ndim", 0):
             return encode(value.tolist())
-        return {"array": [encode(value.tolist()), str(value.dtype).removeprefix("torch.")]}
+        return {
+            "array": [
+                encode(value.tolist()),
+                str(getattr(value, "dtype", "")).removeprefix("torch."),
+            ]
+        }
     return {"other": type(value).__name__}
 
 
-def decode(value: Any) -> Any:
+def decode(value: object) -> Any:
     if isinstance(value, list):
         return [decode(item) for item in value]
     if not isinstance(value, dict):
@@ -41,7 +47,7 @@ def decode(value: Any) -> Any:
         return np.array(
             items, dtype=dtype if dtype in np.sctypeDict and "void" not in dtype else None
         )
-    makers: dict[str, Any] = {
+    makers: dict[str, Callable[..., object]] = {
         "dict": dict,
         "tuple": tuple,
         "set": set,

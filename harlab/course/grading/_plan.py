@@ -38,13 +38,13 @@ def plan(
     `handed_out` are the lab's own cells, without its exercises. `needed` are the names that the
     grader reads: those of the exercises, and those in the instructor's tests.
     """
-    known = {_shape(each) for cell in handed_out for each in parse(to_python(cell))}
+    known = {_without_constants(each) for cell in handed_out for each in parse(to_python(cell))}
     steps, broken = [], {}
     for cell, source in enumerate(cells):
         try:
             statements = parse(to_python(source))
             steps += [
-                Step(cell, number, each, _shape(each) in known, each is statements[-1])
+                Step(cell, number, each, _without_constants(each) in known, each is statements[-1])
                 for number, each in enumerate(statements)
             ]
         except UNREADABLE as error:
@@ -65,11 +65,11 @@ def plan(
         for name in steps[n].statement.reads:
             if _INDIRECT.fullmatch(name):
                 return steps, broken
-            todo += _givers(name, n, touching[name], steps)
+            todo += _steps_that_give(name, n, touching[name], steps)
     return [steps[n] for n in sorted(chosen)], broken
 
 
-def _givers(name: str, reader: int, touching: list[int], steps: list[Step]) -> list[int]:
+def _steps_that_give(name: str, reader: int, touching: list[int], steps: list[Step]) -> list[int]:
     """The steps that may give `name` the value that the step `reader` sees."""
     if any(isinstance(node, _RUNS_LATER) for node in ast.walk(steps[reader].statement.node)):
         return touching
@@ -86,7 +86,7 @@ def _is_check(step: Step) -> bool:
     return isinstance(call, ast.Call) and ast.unparse(call.func) == "lab.check"
 
 
-def _shape(statement: Statement) -> str:
+def _without_constants(statement: Statement) -> str:
     """The statement without its numbers and texts, which a student is asked to change."""
     parts = []
     for node in ast.walk(statement.node):

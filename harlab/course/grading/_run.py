@@ -6,10 +6,9 @@ import inspect
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass, replace
 from itertools import takewhile
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,51 +18,47 @@ from harlab.course._exercise import Asserted, Exercise, Personal, Verdict
 from harlab.course._instructor_tests import asserted
 from harlab.course._judging import Judge, Namespace
 from harlab.course._lab import Lab
-from harlab.course._lesson import Lesson, find_lesson
+from harlab.course._lesson import find_lesson
 from harlab.course._wording import raised
-from harlab.course.grading._job import Job, Retest
+from harlab.course.grading._job import Job, Reply, Retest
 from harlab.course.grading._plain import encode
 from harlab.course.grading._plan import Step, plan
 from harlab.course.grading._shell import new_shell
+from harlab.course.grading._worker import quick_imports
 
-Send = Callable[[dict[str, Any]], None]
 _MOST_VERSIONS = 5
 
 
-class Steps:
-    """Tells the grader what is running, so that it knows what to leave out if this hangs."""
+class WatchedJudge(Judge):
+    """The same judge, which tells the grader what is running.
 
-    def __init__(self, send: Send, given_up: dict[str, str]) -> None:
-        self.given_up, self._send = given_up, send
-        self._open: list[dict[str, Any]] = [{"step": "", "slow": True}]
+    If a step hangs or crashes, the grader starts again, with that step among those `given_up`.
+    """
+
+    def __init__(self, job: Job, namespace: Namespace, send: Callable[[Reply], None]) -> None:
+        super().__init__(find_lesson(job.lab, job.edition), namespace)
+        self.draw, self._given_up, self._send = job.draw, job.given_up, send
+        self._open_steps: list[Reply] = [{"step": "", "slow": True}]
 
     @contextmanager
     def running(self, step: str, *, slow: bool = False) -> Iterator[None]:
-        self._open.append({"step": step, "slow": slow})
-        self._send(self._open[-1])
+        self._open_steps.append({"step": step, "slow": slow})
+        self._send(self._open_steps[-1])
         try:
             yield
         finally:
-            self._open.pop()
-            self._send(self._open[-1])
+            self._open_steps.pop()
+            self._send(self._open_steps[-1])
 
-
-class WatchedJudge(Judge):
-    """The same judge, with each of its tries as a step that the grader watches."""
-
-    def __init__(self, lesson: Lesson, namespace: Namespace, steps: Steps) -> None:
-        super().__init__(lesson, namespace)
-        self._steps = steps
-
-    def _try(self, exercise: Exercise | Personal, answer: Any, seed: int) -> Verdict:
+    def _try(self, exercise: Exercise | Personal, answer: object, seed: int) -> Verdict:
         # What the earlier answers hold is part of the name: with them replaced, it may not hang.
         earlier = takewhile(lambda id: id != exercise.id, self.exercises)
         involved = [answer, *map(self.namespace.get, earlier if self.lesson.edition > 1 else [])]
         codes = [each.__code__.co_code for each in involved if inspect.isfunction(each)]
         step = f"check {exercise.id} {seed} {hashlib.sha256(b''.join(codes)).hexdigest()}"
-        if step in self._steps.given_up:
-            return Verdict("wrong", self._steps.given_up[step])
-        with self._steps.running(step):
+        if step in self._given_up:
+            return Verdict("wrong", self._given_up[step])
+        with self.running(step):
             try:
                 return super()._try(exercise, answer, seed)
             except (Exception, KeyboardInterrupt):
@@ -74,27 +69,25 @@ class WatchedJudge(Judge):
 class Version:
     """One answer to one exercise."""
 
-    answer: Any
+    answer: object
     when: tuple[int, int]
     verdict: Verdict | None = None  # None until it is judged
     names: Namespace | None = None  # the notebook's variables at its check
 
 
 class Run:
-    def __init__(self, job: Job, send: Send) -> None:
-        self._job, self._steps, self._shell = job, Steps(send, job.given_up), new_shell()
-        self._lesson = find_lesson(job.lab, job.edition)
+    def __init__(self, job: Job, send: Callable[[Reply], None]) -> None:
+        self._job, self._shell = job, new_shell()
         self._names: Namespace = self._shell.user_ns
-        self._judge = WatchedJudge(self._lesson, self._names, self._steps)
-        self._judge.draw = job.draw
+        self._judge = WatchedJudge(job, self._names, send)
         self._checked = defaultdict[str, list[Version]](list)  # what went to `lab.check`
-        self._written = defaultdict[str, list[Version]](list)  # what the exercise's name held
+        self._defined = defaultdict[str, list[Version]](list)  # what the exercise's name held
         self._errors: dict[str, str] = {}
         self._passing: dict[str, list[Version]] = {}
         self._now = (0, 0)
 
-    def judge_notebook(self) -> dict[str, Any]:
-        self._prepare_names()
+    def judge_notebook(self) -> Reply:
+        self._replace_the_lab()
         job = self._job
         needed = job.needed | job.tests.keys()
         steps, broken = plan(job.cells, job.handed_out, needed, self._shell.transform_cell)
@@ -102,30 +95,32 @@ class Run:
             for id in job.tests:
                 if re.search(rf"^\s*(def\s+{id}\b|{id}\s*=)", job.cells[cell], re.M):
                     self._errors[id] = f"Its cell has a syntax error: {why}."
-        waiting = [step for step in steps if self._lacks_a_name(step)]
+        waiting = [step for step in steps if self._run_meets_name_error(step)]
         # In the first edition, a cell may use a name that is set further down.
         while job.edition == 1 and len(waiting) < len(steps):
-            steps, waiting = waiting, [step for step in waiting if self._lacks_a_name(step)]
-        return {"answers": {id: self._conclude(id) for id in job.tests}}
+            steps, waiting = waiting, [step for step in waiting if self._run_meets_name_error(step)]
+        return {"answers": {id: self._final_verdict(id) for id in job.tests}}
 
-    def retest(self, test: Retest) -> dict[str, Any]:
+    def retest(self, test: Retest) -> Reply:
         """Keep the versions that pass. Give a verdict, and what the answer returned for it."""
-        tried = [(version, self._retest(version, test)) for version in self._passing[test.id]]
+        tried = [
+            (version, self._retest_version(version, test)) for version in self._passing[test.id]
+        ]
         passing = [(version, reply) for version, reply in tried if reply["status"] == "correct"]
         self._passing[test.id] = [version for version, _ in passing]
         return (passing or tried)[0][1]
 
-    def _prepare_names(self) -> None:
+    def _replace_the_lab(self) -> None:
         run = self
 
         class GradedLab(Lab):
             """Whatever a notebook passes to it, the grader's own lesson and tests are used."""
 
-            def __init__(self, *_: Any, **__: Any) -> None:
-                super().__init__(run._lesson.id, edition=run._lesson.edition)
+            def __init__(self, *_: object, **__: object) -> None:
+                super().__init__(run._job.lab, edition=run._job.edition)
                 self._judge, self._in_notebook = run._judge, True
 
-            def check(self, id: str, answer: Any, *_: Any, **__: Any) -> Verdict:
+            def check(self, id: str, answer: object, *_: object, **__: object) -> Verdict:
                 return run._check(id, answer)
 
             def solution(self, id: str) -> None:
@@ -134,17 +129,18 @@ class Run:
         vars(harlab)["Lab"] = vars(harlab.course)["Lab"] = GradedLab
         self._names.update(np=np, pd=pd, lab=GradedLab())
 
-    def _lacks_a_name(self, step: Step) -> bool:
+    def _run_meets_name_error(self, step: Step) -> bool:
         """Run one statement, and say whether it failed with a NameError."""
         key, code = f"cell {step.cell} {step.number}", ast.unparse(step.statement.node)
         self._now = (self._job.ran[step.cell] if self._job.edition == 1 else 0, step.cell)
         before = {id: self._names.get(id) for id in self._job.tests}
-        error, why = None, self._steps.given_up.get(key)
+        error, why = None, self._job.given_up.get(key)
         if why is None:
             self._shell.execution_count = 1 + sum(map(bool, self._job.cells[: step.cell]))
-            with self._steps.running(key, slow=step.is_the_labs or step.statement.is_import):
+            with self._judge.running(key, slow=step.is_the_labs or step.statement.is_import):
                 shown = step.ends_cell
-                outcome = self._shell.run_cell(code, store_history=shown, silent=not shown)
+                with quick_imports() if step.statement.is_import else nullcontext():
+                    outcome = self._shell.run_cell(code, store_history=shown, silent=not shown)
             if error := outcome.error_before_exec or outcome.error_in_exec:
                 why = raised("code", type(error).__name__, code.partition("\n")[0], str(error))
         for id, answer in before.items():
@@ -152,15 +148,15 @@ class Run:
             if why and is_set:
                 self._errors[id] = why
             elif is_set or self._names.get(id) is not answer:
-                self._written[id].append(Version(self._names.get(id), self._now))
+                self._defined[id].append(Version(self._names.get(id), self._now))
         return isinstance(error, NameError)
 
     def _exercise(self, id: str, code: str | None) -> Exercise | Personal:
         if code is not None:
             return asserted(id, code, self._names)
-        return self._judge.exercises.get(id, self._lesson.personal)
+        return self._judge.exercises.get(id, self._judge.lesson.personal)
 
-    def _check(self, id: str, answer: Any) -> Verdict:
+    def _check(self, id: str, answer: object) -> Verdict:
         if id not in self._job.tests:
             return Verdict("recorded")
         verdict = self._judge.check(self._exercise(id, self._job.tests[id]), answer)
@@ -169,9 +165,9 @@ class Run:
 
     def _versions(self, id: str) -> list[Version]:
         """The answers that may earn the marks."""
-        checked, written = self._checked[id], self._written[id]
-        others = [each for each in checked if all(each.answer is not w.answer for w in written)]
-        given = [v for v in written + others if v.answer is not None and v.answer is not ...]
+        checked, defined = self._checked[id], self._defined[id]
+        others = [each for each in checked if all(each.answer is not w.answer for w in defined)]
+        given = [v for v in defined + others if v.answer is not None and v.answer is not ...]
         given.sort(key=lambda version: version.when)
         first_edition = self._job.edition == 1
         one_try = first_edition or id in self._job.undisclosed
@@ -182,7 +178,7 @@ class Run:
         older = [v for v in reversed(given) if callable(v.answer)] if first_edition else []
         return [*reversed(checked), now, *older[:_MOST_VERSIONS]]
 
-    def _conclude(self, id: str) -> dict[str, Any]:
+    def _final_verdict(self, id: str) -> Reply:
         exercise = self._exercise(id, self._job.tests[id])
         judged: list[tuple[Verdict, Version]] = []
         for version in self._versions(id):
@@ -200,10 +196,10 @@ class Run:
             return asdict(verdict)
         return asdict(verdict) | {"value": np.asarray(best.answer, dtype=float).tolist()}
 
-    def _retest(self, version: Version, test: Retest) -> dict[str, Any]:
-        outcomes: list[Any] = []  # plain copies, from which the grader repeats the test
+    def _retest_version(self, version: Version, test: Retest) -> Reply:
+        outcomes: list[object] = []  # plain copies, from which the grader repeats the test
 
-        def note(outcome: Any) -> None:
+        def note(outcome: object) -> None:
             with suppress(Exception):
                 is_error = isinstance(outcome, BaseException)
                 outcomes.append([is_error, type(outcome).__name__ if is_error else encode(outcome)])

@@ -3,7 +3,6 @@
 import json
 import os
 import pickle
-import queue
 import shutil
 import signal
 import subprocess
@@ -14,11 +13,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import psutil
 
 from harlab.course._source import labs_folder
+from harlab.course.grading._job import Job, Reply, Retest
 
 _PACKAGE = Path(__file__).resolve().parents[2]
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
@@ -133,40 +132,32 @@ class Worker:
             start_new_session=True,
         )
 
-    def ask(self, request: Any) -> dict[str, Any]:
+    def ask(self, request: Job | Retest | None) -> Reply:
         """Send a request and return the reply, or raise `Stopped` with why there is none."""
-        replies: queue.Queue[dict[str, Any] | None] = queue.Queue()
-        threading.Thread(
-            target=self._exchange, args=(pickle.dumps(request), replies), daemon=True
-        ).start()
-        while True:
-            try:
-                reply = replies.get(timeout=_TICK)
-            except queue.Empty:
-                self._watch()
-                continue
-            if reply is None and self._was_killed():  # as a machine does when its memory is full
-                raise Stopped("The machine stopped it.", self._step, timed_out=True)
-            if reply is None:
-                raise Stopped("Your code crashed Python, or returned far too much.", self._step)
-            return reply
-
-    def _was_killed(self) -> bool:
+        replies: list[Reply] = []
+        thread = threading.Thread(target=self._exchange, args=(request, replies), daemon=True)
+        thread.start()
+        thread.join(_TICK)
+        while thread.is_alive():
+            self._watch()
+            thread.join(_TICK)
+        if replies:
+            return replies[0]
         with suppress(psutil.TimeoutExpired):
-            return self._process.wait(1) in (-9, 128 + 9)  # bubblewrap reports it as a shell does
-        return False
+            # A machine kills a process when its memory is full. bubblewrap adds 128 to the signal.
+            if self._process.wait(1) in (-9, 128 + 9):
+                raise Stopped("The machine stopped it.", self._step, timed_out=True)
+        raise Stopped("Your code crashed Python, or returned far too much.", self._step)
 
-    def _exchange(self, request: bytes, replies: queue.Queue[dict[str, Any] | None]) -> None:
+    def _exchange(self, request: Job | Retest | None, replies: list[Reply]) -> None:
         """Read until the reply comes. The lines before it say which step is running."""
         with suppress(OSError, ValueError, RecursionError, TypeError, KeyError):
-            self._process.stdin.write(request)
+            pickle.dump(request, self._process.stdin)
             self._process.stdin.flush()
             while "step" in (line := json.loads(self._process.stdout.readline(_LONGEST_REPLY))):
                 self._spent_on_step, self._step = 0, str(line["step"])
                 self._limit = self._sandbox.seconds * (_SLOW_STEP if line["slow"] else 1)
-            replies.put(dict(line))
-            return
-        replies.put(None)
+            replies.append(dict(line))
 
     def _watch(self) -> None:
         """Count the time of one tick, and raise `Stopped` if a limit is passed.
@@ -205,25 +196,23 @@ class Worker:
         return []
 
     def kill(self) -> None:
-        doomed = self._family()
+        to_kill = self._family()
         if sys.platform != "win32":
             with suppress(OSError):
                 os.killpg(self._process.pid, signal.SIGKILL)
         if not self._sandbox.bubblewrap:  # a child that broke away still has its environment
-            doomed += [p for p in map(self._if_ours, psutil.pids()) if p]
-        for process in doomed:
+            for pid in psutil.pids():
+                with suppress(psutil.Error, OSError):
+                    process = psutil.Process(pid)
+                    is_younger = process.create_time() >= self._process.create_time()
+                    if is_younger and process.environ().get("HARLAB_ANSWER") == self._folder:
+                        to_kill.append(process)
+        for process in to_kill:
             with suppress(psutil.Error):
                 process.kill()
         self._process.wait()
         # Closing waits for a read in progress, which a runaway child could keep open.
         threading.Thread(target=self._close, daemon=True).start()
-
-    def _if_ours(self, pid: int) -> psutil.Process | None:
-        with suppress(psutil.Error, OSError):
-            process = psutil.Process(pid)
-            if process.create_time() >= self._process.create_time():
-                return process if process.environ().get("HARLAB_ANSWER") == self._folder else None
-        return None
 
     def _close(self) -> None:
         for pipe in (self._process.stdout, self._process.stdin):

@@ -15,7 +15,7 @@ _INSTALLS = re.compile(r"\b(pip3?|conda|mamba|micromamba|uv|apt|apt-get)\b")
 class Shell(InteractiveShell):
     """Runs what a student may type in a cell, and keeps errors for the caller to explain."""
 
-    def showtraceback(self, *_: Any, **__: Any) -> None:
+    def showtraceback(self, *_: object, **__: object) -> None:
         """Nobody would read it."""
 
     def ask_exit(self) -> None:
@@ -32,7 +32,7 @@ def new_shell() -> Shell:
     sys.path.append("")  # for a module that the notebook writes with %%writefile
     timeit: Any = shell.find_line_magic("timeit")
 
-    def time_once(line: str, cell: str | None = None) -> Any:
+    def time_once(line: str, cell: str | None = None) -> object:
         """Timing would take seconds, and no mark depends on how exact it is."""
         return timeit(line if re.match(r"\s*-\w*[nr]", line) else f"-n 1 -r 1 {line}", cell)
 

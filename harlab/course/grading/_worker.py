@@ -3,11 +3,14 @@
 Requests come pickled, from the grader. Replies go back as JSON, since this side is not trusted.
 """
 
+import gc
 import json
 import os
 import pickle
-from contextlib import suppress
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from harlab.course.grading._job import Reply
 
 _FILE_BYTES = 256 * 2**20
 
@@ -17,11 +20,12 @@ def main(seconds: int, memory: int) -> None:
     for stream in (0, 1, 2):  # input() meets the end of a file, and output goes nowhere
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
 
-    def reply(content: dict[str, Any]) -> None:
+    def reply(content: Reply) -> None:
         print(json.dumps(content), file=replies, flush=True)
 
     _restrict(seconds, memory)
-    from harlab.course.grading._run import Run
+    with quick_imports():
+        from harlab.course.grading._run import Run
 
     if (job := pickle.load(requests)) is None:  # the grader only asks whether we can start
         reply({"ready": True})
@@ -30,6 +34,17 @@ def main(seconds: int, memory: int) -> None:
     reply(run.judge_notebook())
     while True:
         reply(run.retest(pickle.load(requests)))
+
+
+@contextmanager
+def quick_imports() -> Iterator[None]:
+    """Keep the garbage collector away from what imports make, which stays to the end anyway."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _restrict(seconds: int, memory: int) -> None:
