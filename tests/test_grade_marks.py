@@ -1,0 +1,245 @@
+"""From verdicts, written marks and overrides to points. No notebook runs here."""
+
+from copy import deepcopy
+from dataclasses import replace
+
+import pytest
+from classroom import save_sheet, sheet
+
+from harlab.course._class_list import ClassList
+from harlab.course._exercise import Verdict
+from harlab.course.grading._counting import add_notes, name_students, usual_maximum
+from harlab.course.grading._grade import count_marks
+from harlab.course.grading._marks import TOTAL, ByHand, Marks, Sender, Terms
+from harlab.course.grading._results import Results
+
+RIGHT, WRONG = Verdict("correct"), Verdict("wrong")
+THIRD = Verdict("wrong", parts=(True, False, False))
+TERMS = Terms(2, True, {"short": 1, "long": 4, "why": 3}, {"why": "Because."})
+STUDENTS = ClassList([{"id": "s1", "name": "Ann Lee"}, {"id": "s2", "name": "Bo Li"}])
+
+
+def handed(name="ann", file="a", *, short=RIGHT, long=RIGHT, why="", lab="02", **more):
+    """One file. A verdict of None stands for an exercise that could not be judged."""
+    verdicts = {id: v for id, v in {"short": short, "long": long}.items() if v is not None}
+    sender = name if isinstance(name, Sender) else Sender(name)
+    marks = Marks(sender, file, lab, TERMS, verdicts=verdicts, answers={"why": why})
+    return replace(marks, student=sender.name, **more)
+
+
+def worth(**points):
+    return replace(TERMS, points=TERMS.points | points)
+
+
+@pytest.fixture
+def count(tmp_path):
+    """Count these files as a run does, with the marks typed beside these answers."""
+
+    def run(*files, typed=None, overrides=()):
+        lines = ["student,lab,exercise,mark,comment", *overrides]
+        (tmp_path / "overrides.csv").write_text("\n".join(lines), "utf-8")
+        counted, written, run.notes = count_marks(deepcopy(list(files)), tmp_path, STUDENTS)
+        (path := tmp_path / "written.csv").write_bytes(written)
+        run.rows = sheet(path)
+        if typed is None:
+            return counted
+        save_sheet(path, [r | {"mark": typed.get(r["answer"], r["mark"])} for r in run.rows])
+        return run(*files, overrides=overrides)
+
+    return run
+
+
+def scores(counted):
+    return [(marks.student, marks.points, marks.max_points) for marks in counted]
+
+
+def test_part_marks_are_rounded_to_hundredths_and_scaled_for_a_gradebook():
+    marks = handed(short=WRONG, long=THIRD)
+    assert marks.earned == {"short": 0, "long": 1.33}
+    assert (marks.points, marks.max_points) == (1.33, 5)
+    assert (marks.out_of(100), marks.out_of(7)) == (26.6, 1.86)
+    assert handed(terms=worth(short=0, long=0)).out_of(10) == 0
+
+
+def test_a_right_answer_earns_exactly_what_it_is_worth():
+    marks = handed(terms=worth(short=0.125, long=0.625))
+    assert marks.points == marks.max_points == 0.75
+
+
+def test_a_total_may_equal_a_maximum_that_floats_cannot_add_up(count):
+    file = handed(long=WRONG, terms=worth(short=0.1, long=0.7, why=0))
+    assert scores(count(file, overrides=["ann,02,total,0.8"])) == [("ann", 0.8, 0.8)]
+
+
+def test_an_unreadable_file_has_no_points_and_not_zero():
+    marks = Marks(Sender("ann"), "a.pdf")
+    assert (marks.points, marks.max_points, marks.out_of(5)) == (None, None, None)
+
+
+def test_a_mark_that_is_still_to_come_keeps_a_student_out_of_the_gradebook(count):
+    (marks,) = count(handed(long=None))
+    assert (marks.points, marks.open_points, marks.out_of(10)) == (1, 4, None)
+    for line, scaled in [("ann,02,long,0", 2), ("ann,02,total,3", 6), ("ann,02,total,0", 0)]:
+        assert count(handed(long=None), overrides=[line])[0].out_of(10) == scaled
+
+
+def test_a_written_question_counts_for_its_lab_from_its_first_mark_even_if_that_is_zero(count):
+    files = [handed("ann", why="A"), handed("bo", why="B"), handed("cy"), handed("dee", lab="03")]
+    assert [marks.max_points for marks in count(*files)] == [5, 5, 5, 5]
+    assert count.notes[0].startswith("2 written answers have no mark")
+    counted = count(*files, typed={"A": "0"})
+    assert [marks.earned.get("why", "-") for marks in counted] == [0, None, 0, "-"]
+    assert [marks.out_of(8) for marks in counted] == [5, None, 5, 8]
+    add_notes(counted, [])
+    assert [marks.notes for marks in counted] == [[], ["why is still to be marked."], [], []]
+    assert [m.points for m in count(*files[:3], typed={"B": "3", "": "0,5"})] == [5, 8, 5.5]
+
+
+@pytest.mark.parametrize("mark", ["3.01", "-0.5", "nan", "good"])
+def test_a_written_mark_outside_its_range_is_refused(count, mark):
+    with pytest.raises(ValueError, match="from 0 to 3"):
+        count(handed(why="A"), typed={"A": mark})
+
+
+def test_a_mark_belongs_to_one_answer_of_one_student(count, tmp_path):
+    count(handed(why="A"), handed("cy", why="C"), typed={"A": "2"})
+    counted = count(handed("bo", why="A"), handed(why="Changed"))
+    assert scores(counted) == [("ann", 5, 5), ("bo", 5, 5)]
+    assert [row["mark"] for row in count.rows] == ["", "", "2"]
+    assert count.rows[-1]["question"] == "(not in this batch) why"
+    assert scores(count(handed(why="A"))) == [("ann", 7, 8)] and not count.notes
+    for rows in ([count.rows[0] | {"key": "1"}], [count.rows[0], count.rows[0] | {"mark": "1"}]):
+        save_sheet(tmp_path / "written.csv", rows)
+        with pytest.raises(ValueError, match="missing, changed or repeated"):
+            count(handed(why="A"))
+
+
+def test_only_a_sheet_of_the_first_release_gives_a_mark_to_an_answer_that_goes_on(count, tmp_path):
+    longer = handed(why="A\n\n(It goes on in another cell.)\n\nB")
+    count(handed(why="A"), typed={"A": "2"})
+    old = [{name: text for name, text in count.rows[0].items() if name != "file"}]
+    assert count(longer)[0].points == 5
+    save_sheet(tmp_path / "written.csv", old)
+    assert count(longer)[0].points == 7
+
+
+def test_an_override_wins_and_touches_one_student_and_one_lab(count):
+    files = [handed(why="A"), handed(lab="03"), handed("bo", why="B")]
+    lines = ["ANN,Lab 2,long,0.5", "ann,02,why,3", "ann,02,why,3"]
+    assert scores(count(*files, overrides=lines)) == [("ann", 4.5, 8), ("ann", 5, 5), ("bo", 5, 8)]
+    assert count(*files, typed={"A": "1"}, overrides=lines)[0].points == 4.5
+    assert count(*files, overrides=[*lines, "ann,02,total,8"])[0].points == 8
+
+
+def test_an_override_finds_its_student_or_stops(count):
+    files = [handed("Lee, Ann"), handed("007"), handed("7"), Marks(Sender("cy"), "a", "02")]
+    lines = ["s1,02,total,1", "7,02,total,2", "Bo Li,02,total,3", "cy,02,total,4"]
+    counted = count(*files, overrides=lines)
+    points = {marks.student: marks.points for marks in counted}
+    assert points == {"007": 5, "7": 2, "Lee, Ann": 1, "s2": 3, "cy": 4}
+    assert counted[-1].notes == ["No readable notebook was handed in."]
+    with pytest.raises(ValueError, match="It could be 007, 7"):
+        count(*files, overrides=["07,02,total,1"])
+    with pytest.raises(ValueError, match=r"not among the graded labs: 00\."):
+        count(handed(lab="00"), Marks(Sender("ann"), "b", "01"), overrides=["ann,,total,1"])
+    with pytest.raises(ValueError, match="over the maximum of 0"):
+        count(handed(terms=worth(short=0, long=0)), overrides=["ann,02,total,1"])
+
+
+@pytest.mark.parametrize(
+    ("better", "worse"),
+    [
+        ({"long": THIRD, "short": WRONG}, {"long": WRONG}),
+        ({"long": WRONG}, {"long": WRONG, "short": WRONG, "why": "Unmarked"}),
+        ({"long": WRONG, "short": WRONG}, {"terms": None, "answers": {}}),
+        ({"terms": worth(long=1)}, {"short": WRONG}),  # 2 of 2 beats 4 of 5
+        ({"why": "Unmarked"}, {}),
+        ({"why": "Marked 2", "short": WRONG}, {}),
+        ({"why": "Marked 2"}, {"why": "Unmarked", "long": THIRD}),  # 7 beats at most 5.33
+        ({"why": "Unmarked", "long": THIRD, "marked": True}, {}),  # 2.33 may still become 5.33
+        ({"why": "Marked 2"}, {"why": "Unmarked", "short": WRONG}),  # 7 is sure, and 7 is not
+        ({"long": WRONG}, {"long": None, "short": WRONG}),  # no mark will come by itself
+    ],
+)
+def test_of_two_files_the_better_one_counts_whatever_their_names(count, better, worse):
+    better = dict(better)
+    others = [handed("bo", why="Marked 2")] if better.pop("marked", False) else []
+    for first, second in ("ab", "ba"):
+        files = [handed(file=first, **better), handed(file=second, **worse), *others]
+        best, *_ = count(*files, typed={"Marked 2": "2"})
+        assert best.file == first and f"The best counts, and not {second}" in best.notes[0]
+
+
+def test_an_override_applies_to_each_of_a_students_files(count):
+    files = [handed(file="a", long=WRONG), handed(file="b", short=WRONG)]
+    (best,) = count(*files, overrides=["ann,02,long,4"])
+    assert (best.file, best.points) == ("a", 5)
+
+
+@pytest.mark.parametrize(
+    ("kind", "lab", "batch", "names"),
+    [
+        ("moodle_id", "03", "later", ["Li", "Li"]),  # one person has a number per assignment
+        ("moodle_id", "02", "later", ["Li (1)", "Li (2)"]),
+        ("moodle_id", "", "first", ["Li (1)", "Li (2)"]),
+        ("canvas_id", "03", "later", ["Li (1)", "Li (2)"]),
+    ],
+)
+def test_namesakes_are_told_apart(kind, lab, batch, names):
+    first = handed(Sender("Li", **{kind: "1"}), batch="first")
+    second = handed(Sender("Li", **{kind: "2"}), lab=lab, batch=batch)
+    name_students([first, second])
+    assert [first.student, second.student] == names
+
+
+def test_a_gradebook_takes_the_commonest_maximum_and_in_a_tie_the_larger():
+    small, usual, large = handed(terms=worth(long=1)), handed(), handed(terms=worth(long=9))
+    assert usual_maximum([small, usual, usual, large, handed(terms=None)]) == {"02": 5}
+    assert usual_maximum([large, small]) == {"02": 10}
+
+
+WAS = "Lower than before, when it was 5 of 5. "
+AS_A_SHARE = "Lower than before as a share of the maximum, but not in points. "
+
+
+@pytest.mark.parametrize(
+    ("change", "note"),
+    [
+        ({}, ""),
+        ({"terms": worth(long=9)}, ""),
+        ({"terms": worth(long=2)}, f"{WAS}The tests or the points for long have changed, or the"),
+        ({"long": WRONG, "content": "new"}, f"{WAS}The file has changed."),
+        ({"long": WRONG, "file": "b"}, f"{WAS}a counted then."),
+        ({"long": WRONG, "variant": "s1"}, f"{WAS}The class list now gives this student other"),
+        ({"overrides": {TOTAL: ByHand(0)}}, f"{WAS}The override of total has changed."),
+        ({"written": {"why": ByHand(0)}}, f"{AS_A_SHARE}why now counts."),
+        (
+            {"terms": worth(long=12), "long": THIRD},
+            f"{AS_A_SHARE}The points for long have changed.",
+        ),
+    ],
+)
+def test_a_lower_mark_says_why_and_no_other_mark_does(change, note):
+    new = handed(**change)
+    add_notes([new], [handed()])
+    said = [each for each in new.notes if each.startswith("Lower")]
+    assert [each[: len(note)] for each in said] == ([note] if note else [])
+    again = handed(**change)
+    add_notes([again], [new])
+    assert again.notes == new.notes
+
+
+def test_a_file_of_an_earlier_run_leaves_only_if_it_was_taken_out_of_its_batch(tmp_path):
+    def run(batch, *files):
+        results = Results(tmp_path)
+        everyone, notes = results.add(list(files), tmp_path / batch)
+        results.write({})
+        return [(marks.sender.name, marks.file, marks.points) for marks in everyone], notes
+
+    run("first", handed("ann"), handed("bo"), handed("cy"), handed("dee", lab="03"))
+    everyone, _ = run("late", handed("ann", long=WRONG), handed("eve"))
+    assert everyone[2:] == [("dee", "a", 5), ("ann", "a", 1), ("eve", "a", 5)]
+    everyone, notes = run("first", handed("bo", "b"), handed("fay", lab="03", is_stray=True))
+    assert [name for name, _, _ in everyone] == ["dee", "ann", "eve", "bo", "fay"]
+    assert notes == ["No longer among the submissions, so taken out: cy."]
+    assert run("first", handed("bo", "b"))[1][0].endswith("taken out: fay.")
