@@ -331,7 +331,7 @@ def test_the_instructor_hears_of_absent_late_and_wrong_work(tmp_path, out, blank
     output = harlab_command("grade", hand_in(tmp_path / "in", files), "-o", out, *course)
     assert {name: row["notes"] for name, row in grades(out).items()} == {
         "1": "",
-        "name2": "Canvas marks it as late.",
+        "name2": "Canvas says that it is late.",
         "3": "This is the practice copy, not the one released for marks.",
         "4": "This is lab 01, and most handed in lab 02.",
     }

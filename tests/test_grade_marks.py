@@ -2,16 +2,26 @@
 
 from copy import deepcopy
 from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from classroom import save_sheet, sheet
 
+from harlab.course._assignment import assignment
 from harlab.course._class_list import ClassList
+from harlab.course._course import Additions, Course
 from harlab.course._exercise import Verdict
+from harlab.course._lesson import find_lesson
+from harlab.course.grading._batch import sort_out
 from harlab.course.grading._counting import add_notes, name_students, usual_maximum
 from harlab.course.grading._grade import count_marks
+from harlab.course.grading._job import Job
+from harlab.course.grading._judge import _ask_for_verdicts, _make_job
 from harlab.course.grading._marks import TOTAL, ByHand, Marks, Sender, Terms
+from harlab.course.grading._notebook import Cell, Notebook
 from harlab.course.grading._results import Results
+from harlab.course.grading._submissions import Submission
 
 RIGHT, WRONG = Verdict("correct"), Verdict("wrong")
 THIRD = Verdict("wrong", parts=(True, False, False))
@@ -74,6 +84,7 @@ def test_a_total_may_equal_a_maximum_that_floats_cannot_add_up(count):
 def test_an_unreadable_file_has_no_points_and_not_zero():
     marks = Marks(Sender("ann"), "a.pdf")
     assert (marks.points, marks.max_points, marks.out_of(5)) == (None, None, None)
+    assert (marks.status, handed().status) == ("unreadable", "graded")
 
 
 def test_a_mark_that_is_still_to_come_keeps_a_student_out_of_the_gradebook(count):
@@ -154,6 +165,8 @@ def test_an_override_finds_its_student_or_stops(count):
         ({"long": WRONG, "short": WRONG}, {"terms": None, "answers": {}}),
         ({"terms": worth(long=1)}, {"short": WRONG}),  # 2 of 2 beats 4 of 5
         ({"why": "Unmarked"}, {}),
+        ({"why": "Marked 2", "long": WRONG, "short": WRONG}, {"long": WRONG}),
+        ({"why": "Unmarked", "long": WRONG, "short": WRONG, "marked": True}, {"long": THIRD}),
         ({"why": "Marked 2", "short": WRONG}, {}),
         ({"why": "Marked 2"}, {"why": "Unmarked", "long": THIRD}),  # 7 beats at most 5.33
         ({"why": "Unmarked", "long": THIRD, "marked": True}, {}),  # 2.33 may still become 5.33
@@ -167,7 +180,9 @@ def test_of_two_files_the_better_one_counts_whatever_their_names(count, better, 
     for first, second in ("ab", "ba"):
         files = [handed(file=first, **better), handed(file=second, **worse), *others]
         best, *_ = count(*files, typed={"Marked 2": "2"})
-        assert best.file == first and f"The best counts, and not {second}" in best.notes[0]
+        other = f"{second} (unreadable)" if "terms" in worse else second
+        assert best.file == first and best.notes[0].endswith(f"best counts, and not {other}.")
+        assert best.to_student == ["You handed in 2 files for this lab. The best one counts."]
 
 
 def test_an_override_applies_to_each_of_a_students_files(count):
@@ -192,10 +207,39 @@ def test_namesakes_are_told_apart(kind, lab, batch, names):
     assert [first.student, second.student] == names
 
 
+def test_a_late_file_competes_like_any_other_and_only_the_instructor_is_told(count):
+    notebook = Notebook([Cell("code", 'lab = harlab.Lab("00", edition=2)')], about={})
+    names = ["ann_1_5_a.ipynb", "ann_LATE_1_6_a.ipynb", "ann_1_7_LATE_night.ipynb"]
+    ann = Sender("ann", canvas_id="1")
+    batch, _ = sort_out([Submission(ann, dict.fromkeys(names, notebook))])
+    assert [work.marks.notes for work in batch] == [[], ["Canvas says that it is late."], []]
+    late = handed(ann, names[1], notes=batch[1].marks.notes)
+    (best,) = count(handed(ann, names[0], short=WRONG), late)
+    assert (best.student, best.points) == ("ann", 5)
+    assert "late" in best.notes[0] and "late" not in " ".join(best.to_student)
+
+
+def test_a_student_without_a_file_can_be_given_a_mark_for_each_task(count):
+    lines = ["Bo Li,02,short,1", "Bo Li,02,long,2,By mail.", "Bo Li,02,why,3"]
+    _, absent = count(handed(), overrides=lines)
+    assert (absent.points, absent.out_of(16)) == (6, 12)
+    assert absent.about_overrides[1] == "The instructor set long to 2. By mail."
+    _, absent = count(handed(), overrides=["Bo Li,02,total,0"])
+    assert absent.about_overrides == ["The instructor set the total to 0."]
+
+
+def test_the_key_of_a_written_answer_never_changes(count):
+    """A sheet that an instructor has filled in would lose its marks."""
+    count(handed(why="A"))
+    assert count.rows[0]["key"] == "v1-0d1ec997e975d0f3"
+
+
 def test_a_gradebook_takes_the_commonest_maximum_and_in_a_tie_the_larger():
     small, usual, large = handed(terms=worth(long=1)), handed(), handed(terms=worth(long=9))
     assert usual_maximum([small, usual, usual, large, handed(terms=None)]) == {"02": 5}
     assert usual_maximum([large, small]) == {"02": 10}
+    add_notes([small, large], [])
+    assert "out of 2 points, and most are out of 10" in small.notes[0] and not large.notes
 
 
 WAS = "Lower than before, when it was 5 of 5. "
@@ -229,6 +273,24 @@ def test_a_lower_mark_says_why_and_no_other_mark_does(change, note):
     assert again.notes == new.notes
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "note"),
+    [
+        ((0.5, 5), (0, 5), "Lower than before, when it was 0.5 of 5."),
+        ((0, 5), (0, 8), ""),
+        ((0, 5), (0.5, 5), ""),
+        ((2, 5), (3, 5), ""),
+    ],
+)
+def test_a_mark_near_zero_is_compared_like_any_other(old, new, note):
+    old, new = (
+        handed(terms=worth(long=most - 1), overrides={TOTAL: ByHand(points)})
+        for points, most in (old, new)
+    )
+    add_notes([new], [old])
+    assert "".join(new.notes[1:]).partition(" The override")[0] == note
+
+
 def test_a_file_of_an_earlier_run_leaves_only_if_it_was_taken_out_of_its_batch(tmp_path):
     def run(batch, *files):
         results = Results(tmp_path)
@@ -243,3 +305,74 @@ def test_a_file_of_an_earlier_run_leaves_only_if_it_was_taken_out_of_its_batch(t
     assert [name for name, _, _ in everyone] == ["dee", "ann", "eve", "bo", "fay"]
     assert notes == ["No longer among the submissions, so taken out: cy."]
     assert run("first", handed("bo", "b"))[1][0].endswith("taken out: fay.")
+
+
+PRIVATE = '''# %% private="axis_up"\nassert axis_up == 7, "Look again."'''
+PERSONAL = find_lesson("00").personal.id
+
+
+@pytest.fixture(scope="module")
+def lab():
+    course = Course(additions={"00": Additions(Path(), PRIVATE)}, seed="s", for_marks=["00"])
+    return assignment(find_lesson("00"), course)
+
+
+def judged(lab, *, public, private=("correct", ""), value=7, personal=None):
+    """Judge with a stand-in for the sandbox, which gives these replies about `axis_up`."""
+
+    def reply(status, message="", parts=(), **more):
+        return {"status": status, "message": message, "parts": parts, **more}
+
+    def ask(request):
+        if isinstance(request, Job):
+            answers = dict.fromkeys(request.tests, reply("not attempted"))
+            return {"answers": answers | {"axis_up": reply(*public), PERSONAL: mine}}
+        return reply(*private, is_function=False, outcomes=[[False, value]])
+
+    mine = reply("not attempted") | (personal or {})
+    job = _make_job(Notebook([], about={}), lab, "ann")
+    return _ask_for_verdicts(SimpleNamespace(ask=ask), job, lab, "ann", "s")
+
+
+@pytest.mark.parametrize(
+    ("public", "private", "share"),
+    [
+        (("correct",), "correct", 1),
+        (("correct",), "wrong", 0),
+        (("wrong",), "correct", 0),
+        (("correct", "", [True, True, True]), "correct", 1),
+        (("correct", "", [True, True, True]), "wrong", 3 / 4),
+        (("wrong", "", [True, False, False]), "correct", 1 / 4),
+    ],
+)
+def test_private_tests_are_one_more_part_of_an_exercise(lab, public, private, share):
+    assert judged(lab, public=public, private=(private,)).verdicts["axis_up"].share == share
+
+
+@pytest.mark.parametrize(
+    ("said", "value", "shown"),
+    [
+        ("Look again.", 7, "Look again."),
+        ("words of the student's code", 3, "Look again."),
+        ("words of the student's code", 7, "It fails a private test."),
+    ],
+)
+def test_a_private_test_shows_only_the_instructors_words(lab, said, value, shown):
+    result = judged(lab, public=("correct",), private=("wrong", said), value=value)
+    assert result.verdicts["axis_up"].message == shown and not result.not_repeated
+
+
+def test_a_verdict_that_does_not_repeat_outside_the_sandbox_is_noted(lab):
+    assert judged(lab, public=("correct",), value=7).not_repeated == set()
+    assert judged(lab, public=("correct",), value=3).not_repeated == {"axis_up"}
+
+
+def test_the_personal_exercise_is_judged_outside_the_sandbox_by_the_students_own_numbers(lab):
+    def share(**personal):
+        return judged(lab, public=("wrong",), personal=personal).verdicts[PERSONAL].share
+
+    assert share(status="recorded", value=lab.variant("ann").right) == 1
+    assert share(status="recorded", value=lab.variant("bo").right) == 0
+    assert share() == 0
+    with pytest.raises(ValueError, match="forged"):
+        share(status="correct")

@@ -33,7 +33,7 @@ def sort_out(submissions: list[Submission]) -> tuple[list[Work], list[Marks]]:
     unreadable = [each for each in found if isinstance(each, Marks)]
     for marks in [*(work.marks for work in batch), *unreadable]:
         if is_late(marks.file):
-            marks.notes.append("Canvas marks it as late.")
+            marks.notes.append("Canvas says that it is late.")
     _note_strays([work.marks for work in batch])
     return batch, unreadable
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from harlab.course._lesson import Lesson, all_lessons, editions
 
-#: What `lab.report` shows. Notebooks that ran on the first release say "headline".
-_REPORTED = re.compile(r"Your (?:headline|reported accuracy|accuracy) on (.{1,40}): (\d{1,3}\.\d)%")
+#: What `lab.report` shows. Saved outputs may have either wording.
+_REPORTED = re.compile(r"Your (?:headline|reported accuracy) on (.{1,40}): (\d{1,3}\.\d)%")
 _BANNER = re.compile(r"Data: <code>(\w+)</code>")
 
 
@@ -28,8 +28,8 @@ class Cell:
 class Notebook:
     cells: list[Cell]
     about: dict[str, object]  # what the release put in its metadata, if that is still there
-    reported: tuple[str, float] | None  # a data set, and the student's accuracy on it
-    data_sets: frozenset[str]  # those that it says it ran on
+    reported: tuple[str, float] | None = None  # a data set, and the student's accuracy on it
+    data_sets: frozenset[str] = frozenset()  # those that it says it ran on
 
     @property
     def release(self) -> str:
@@ -118,5 +118,6 @@ def _get(tree: object, *keys: str) -> object:
 def _outputs(cells: list[dict[str, object]], kind: str) -> Iterator[str]:
     """The beginning of each saved output."""
     for cell in cells:
-        for output in outputs if isinstance(outputs := cell.get("outputs"), list) else []:
+        outputs = cell.get("outputs")
+        for output in outputs if isinstance(outputs, list) else []:
             yield _text(str(_get(output, "data", kind))[:300])

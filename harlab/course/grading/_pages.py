@@ -9,7 +9,7 @@ from harlab.course._exercise import Status
 from harlab.course._html import text
 from harlab.course._lesson import find_lesson
 from harlab.course.grading._counting import by_note
-from harlab.course.grading._marks import Marks, grouped
+from harlab.course.grading._marks import Marks
 from harlab.views._pages import embedded, render
 from harlab.views._reported import class_lottery
 
@@ -21,8 +21,10 @@ def feedback_page(name: str, own: list[Marks], missing: list[str]) -> bytes:
 
 
 def summary_page(counted: list[Marks], lead: list[str]) -> bytes:
-    readable = [marks for marks in counted if marks.terms]
-    groups = grouped(readable, lambda m: (m.lab, m.terms.edition if m.terms else 1, m.max_points))
+    groups = defaultdict(list)
+    for marks in counted:
+        if marks.terms:
+            groups[marks.lab, marks.terms.edition, marks.max_points].append(marks)
     sections: list[dict[str, object]] = []
     for (lab, edition, most), graded in sorted(groups.items(), key=lambda g: (g[0][0], -len(g[1]))):
         lesson = find_lesson(lab, edition)

@@ -1,13 +1,12 @@
 """Values as plain data, so that they can leave the sandbox as JSON and never as a pickle."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 
-def encode(value: object) -> object:
+def encode(value: Any) -> object:
     """Of a value of another kind than those below, only the name of its type is kept."""
     if value is None or isinstance(value, bool | int | float | str):
         return value
@@ -26,12 +25,7 @@ def encode(value: object) -> object:
     if hasattr(value, "tolist"):  # NumPy's and torch's arrays and numbers
         if not getattr(value, "ndim", 0):
             return encode(value.tolist())
-        return {
-            "array": [
-                encode(value.tolist()),
-                str(getattr(value, "dtype", "")).removeprefix("torch."),
-            ]
-        }
+        return {"array": [encode(value.tolist()), str(value.dtype).removeprefix("torch.")]}
     return {"other": type(value).__name__}
 
 
@@ -44,10 +38,9 @@ def decode(value: object) -> Any:
     content = decode(content)
     if kind == "array":  # a string's width comes from the values, so that it cannot be inflated
         items, dtype = content
-        return np.array(
-            items, dtype=dtype if dtype in np.sctypeDict and "void" not in dtype else None
-        )
-    makers: dict[str, Callable[..., object]] = {
+        is_known = dtype in np.sctypeDict and "void" not in dtype
+        return np.array(items, dtype=dtype if is_known else None)
+    makers: dict[str, Any] = {
         "dict": dict,
         "tuple": tuple,
         "set": set,

@@ -1,9 +1,9 @@
 """Grade an instructor's own solutions first. A test that they fail would cost the whole class."""
 
 from harlab.course._assignment import Assignment
-from harlab.course._notebooks import as_text, build
+from harlab.course._notebooks import handed_out
 from harlab.course.grading._judge import judge
-from harlab.course.grading._notebook import read_notebook
+from harlab.course.grading._notebook import Cell, Notebook
 from harlab.course.grading._sandbox import Sandbox
 
 
@@ -11,11 +11,9 @@ def try_solutions(lab: Assignment, sandbox: Sandbox) -> None:
     """Raise if a solution fails. Note which tests can be repeated outside the sandbox."""
     if not lab.additions:
         return
-    solved = build(lab, "student")
     solutions = lab.texts("exercise")
-    for cell in solved.cells:
-        cell.source = solutions.get(cell.id, cell.source)
-    judged = judge(read_notebook(as_text(solved).encode()), lab, None, "solutions", sandbox)
+    cells = [Cell(c.cell_type, solutions.get(c.id, c.source), c.id) for c in handed_out(lab)]
+    judged = judge(Notebook(cells, about={}), lab, None, "solutions", sandbox)
     for id, verdict in judged.verdicts.items():
         if not verdict:
             raise ValueError(

@@ -18,7 +18,7 @@ def merge_written(path: Path, everyone: list[Marks]) -> tuple[bytes, list[str]]:
 
     A question counts for the class from its first mark on, so a lab can be used without marking.
     """
-    before = _read(path)
+    before = _read_by_key(path)
     rows: dict[str, Row] = {}  # an answer that stands in two of a student's files is marked once
     answers = []
     for marks in everyone:
@@ -32,7 +32,7 @@ def merge_written(path: Path, everyone: list[Marks]) -> tuple[bytes, list[str]]:
                 rows[key] = typed | dict(zip(_OURS, ours, strict=True))
                 rows[key] |= {"key": key, "file": marks.file}
             comment = rows[key].get("comment", "").removeprefix("'")
-            answers.append((marks, id, ByHand(_mark(rows[key], most, path), comment)))
+            answers.append((marks, id, ByHand(_read_mark(rows[key], most, path), comment)))
 
     begun = {(m.lab, id) for m, id, mark in answers if mark.points is not None or id in m.overrides}
     for marks, id, mark in answers:
@@ -40,10 +40,7 @@ def merge_written(path: Path, everyone: list[Marks]) -> tuple[bytes, list[str]]:
             is_blank = mark.points is None and not marks.answers[id]
             marks.written[id] = ByHand(0, mark.comment) if is_blank else mark
 
-    everything = [*rows.values(), *before.values()]
-    own = [
-        name for row in everything for name, text in row.items() if name not in _COLUMNS and text
-    ]
+    own = _instructors_columns([*rows.values(), *before.values()])
     kept = [row for row in before.values() if any(row.get(c) for c in ["mark", "comment", *own])]
     for row in kept:
         row["question"] = _OUTDATED + row.get("question", "").removeprefix(_OUTDATED)
@@ -57,8 +54,13 @@ def merge_written(path: Path, everyone: list[Marks]) -> tuple[bytes, list[str]]:
         )
     if kept:
         notes.append(f"{len(kept)} marked answers have changed or gone. They end {path.name}.")
-    own_columns = [c for c in dict.fromkeys(c for row in everything for c in row) if c in own]
-    return sheet_bytes([*_COLUMNS, *own_columns], current + kept), notes
+    return sheet_bytes([*_COLUMNS, *own], current + kept), notes
+
+
+def _instructors_columns(rows: list[Row]) -> list[str]:
+    """The columns that somebody has added to the sheet, and typed something in."""
+    names = dict.fromkeys(name for row in rows for name in row if name not in _COLUMNS)
+    return [name for name in names if any(row.get(name) for row in rows)]
 
 
 def _key(student: str, lab: str, id: str, answer: str) -> str:
@@ -77,7 +79,7 @@ def _earlier_keys(marks: Marks, id: str, before: dict[str, Row]) -> Iterator[str
         yield key
 
 
-def _read(path: Path) -> dict[str, Row]:
+def _read_by_key(path: Path) -> dict[str, Row]:
     rows = read_sheet(path, ["key", "mark"], optional=["comment"]) if path.exists() else []
     found: dict[str, Row] = {}
     for row in rows:
@@ -90,7 +92,7 @@ def _read(path: Path) -> dict[str, Row]:
     return found
 
 
-def _mark(row: Row, most: float, path: Path) -> float | None:
+def _read_mark(row: Row, most: float, path: Path) -> float | None:
     text = row.get("mark", "")
     mark = read_number(text, most)
     if text and mark is None:
