@@ -228,6 +228,12 @@ def test_a_student_without_a_file_can_be_given_a_mark_for_each_task(count):
     assert absent.about_overrides == ["The instructor set the total to 0."]
 
 
+def test_a_student_without_a_file_gets_the_maximum_that_most_have(count):
+    other = worth(long=1)
+    files = [handed("a", terms=other), *map(handed, "bcd"), handed("e", terms=other)]
+    assert scores(count(*files, overrides=["Bo Li,02,total,4"]))[-1] == ("s2", 4, 5)
+
+
 def test_the_key_of_a_written_answer_never_changes(count):
     """A sheet that an instructor has filled in would lose its marks."""
     count(handed(why="A"))
@@ -256,6 +262,10 @@ AS_A_SHARE = "Lower than before as a share of the maximum, but not in points. "
         ({"long": WRONG, "file": "b"}, f"{WAS}a counted then."),
         ({"long": WRONG, "variant": "s1"}, f"{WAS}The class list now gives this student other"),
         ({"overrides": {TOTAL: ByHand(0)}}, f"{WAS}The override of total has changed."),
+        (
+            {"file": "b", "overrides": {TOTAL: ByHand(0)}},
+            f"{WAS}a counted then. The override of total has changed.",
+        ),
         ({"written": {"why": ByHand(0)}}, f"{AS_A_SHARE}why now counts."),
         (
             {"terms": worth(long=12), "long": THIRD},

@@ -5,7 +5,7 @@ from pathlib import Path
 from harlab._validate import listing
 from harlab.course._class_list import ClassList
 from harlab.course._sheets import Row, read_number, read_sheet, sheet_bytes
-from harlab.course.grading._marks import TOTAL, ByHand, Marks, Sender, add_up
+from harlab.course.grading._marks import TOTAL, ByHand, Marks, Sender, add_up, grouped
 
 _NEEDED = ["student", "lab", "exercise", "mark"]
 EMPTY_SHEET = sheet_bytes([*_NEEDED, "comment"], [])
@@ -43,8 +43,10 @@ def _apply_row(row: Row, everyone: list[Marks], students: ClassList) -> None:
     student, sender = _find_student(row["student"].removeprefix("'"), everyone, students)
     files = [marks for marks in of_lab if marks.student == student]
     if not files:
-        files = [Marks(sender, "", of_lab[0].lab, of_lab[0].terms, student=student)]
-        files[0].answers = dict.fromkeys(of_lab[0].answers, "")
+        # In a class with two editions or releases, this student gets the tasks that most have.
+        usual = max(grouped(of_lab, lambda marks: tuple(marks.worth.items())).values(), key=len)[0]
+        blank = dict.fromkeys(usual.answers, "")
+        files = [Marks(sender, "", usual.lab, usual.terms, answers=blank, student=student)]
         everyone += files
 
     worth = {id: n for marks in files for id, n in marks.worth.items()}
