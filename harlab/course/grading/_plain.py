@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 
-def encode(value: Any) -> Any:
+def encode(value: Any) -> object:
     """Of a value of another kind than those below, only the name of its type is kept."""
     if value is None or isinstance(value, bool | int | float | str):
         return value
@@ -29,7 +29,7 @@ def encode(value: Any) -> Any:
     return {"other": type(value).__name__}
 
 
-def decode(value: Any) -> Any:
+def decode(value: object) -> Any:
     if isinstance(value, list):
         return [decode(item) for item in value]
     if not isinstance(value, dict):
@@ -38,9 +38,8 @@ def decode(value: Any) -> Any:
     content = decode(content)
     if kind == "array":  # a string's width comes from the values, so that it cannot be inflated
         items, dtype = content
-        return np.array(
-            items, dtype=dtype if dtype in np.sctypeDict and "void" not in dtype else None
-        )
+        is_known = dtype in np.sctypeDict and "void" not in dtype
+        return np.array(items, dtype=dtype if is_known else None)
     makers: dict[str, Any] = {
         "dict": dict,
         "tuple": tuple,
