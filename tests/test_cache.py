@@ -24,7 +24,7 @@ from harlab import _cache, cli, splits
 from harlab.course import _fits, _notebooks
 from harlab.course._assignment import assignment
 from harlab.course._lesson import find_lesson
-from harlab.experiments import _fingerprint
+from harlab.experiments import _library_code
 from harlab.experiments._fingerprint import fingerprint
 from harlab.models import _forest, _network, _training
 
@@ -68,17 +68,17 @@ def test_each_ingredient_is_in_the_key(data):
     assert run(data).cached == 0
 
 
-def test_a_library_pipeline_is_cached_but_not_a_lambda_or_an_unseeded_model(data):
+def test_a_library_pipeline_is_cached_but_not_an_unseeded_model(data):
     for model, cached in [
         (make_pipeline(FunctionTransformer(np.mean, kw_args={"axis": ()}), FOREST), 1),
         (make_pipeline(FunctionTransformer(np.abs), FOREST), 1),
-        (make_pipeline(FunctionTransformer(lambda X: X), FOREST), 0),
+        (make_pipeline(FunctionTransformer(lambda X: X), FOREST), 1),
         (harlab.FeatureForest(n_estimators=2, random_state=None), 0),
     ]:
         assert [run(data, model).cached, run(data, model).cached] == [0, cached], model
 
 
-def test_a_class_from_a_notebook_is_always_refitted(data):
+def test_a_class_from_a_notebook_is_refitted_when_a_global_changes(data):
     notebook = {"__name__": "__main__"}
     exec(CONSTANT, notebook)
     for notebook["ANSWER"] in ("sit", "walk"):
@@ -126,11 +126,11 @@ def test_another_machine_computes_the_same_fingerprint(data, tmp_path):
     )
     code = f"""
 import platform, harlab
-from harlab.experiments import _fingerprint
-models, version = {everything}, _fingerprint.version
+from harlab.experiments import _fingerprint, _library_code
+models, version = {everything}, _library_code.version
 platform.machine, platform.python_version = lambda: "other", lambda: "3.99.0"
-_fingerprint.version = lambda name: version(name).partition("+")[0] + "+other"
-_fingerprint._instructions = lambda code: ["other bytecode"]
+_library_code.version = lambda name: version(name).partition("+")[0] + "+other"
+_library_code.instructions = lambda code: ["other bytecode"]
 print(harlab.__file__, _fingerprint.fingerprint(models))"""
     env = os.environ | {"PYTHONHASHSEED": "123"}
     theirs = subprocess.check_output([sys.executable, "-c", code], text=True, env=env, cwd=tmp_path)
@@ -147,7 +147,7 @@ def test_an_edited_file_changes_the_fingerprint_once_it_is_loaded(tmp_path, monk
 
     path = tmp_path / "edited.py"
     first, reloaded = loaded(1), loaded(2)
-    _fingerprint._compiled.cache_clear()  # as in a new process
+    _library_code._compiled.cache_clear()  # as in a new process
     assert None not in (first, reloaded) and first not in (reloaded, loaded(2))
 
 
@@ -255,5 +255,5 @@ def test_a_frozen_network_is_cached_until_it_is_touched(data):
     assert [run(data, guard, split).cached for _ in range(2)] == [0, 1]
     fitted.module_.blocks[1].norm.running_mean[3] += 1e-3
     assert [run(data, guard, split).cached for _ in range(2)] == [0, 1]
-    fitted.module_.head.register_forward_hook(lambda *_: None)
+    fitted.module_.head.register_forward_hook(lambda *_: print())
     assert [run(data, guard, split).cached for _ in range(2)] == [0, 0]

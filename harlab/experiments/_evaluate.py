@@ -66,11 +66,12 @@ def evaluate(
     keep_models : bool
         Keep the fitted models, never adapted, in ``result.models``.
     cache : bool
-        Reuse fits with the same data, split, parameters, seed and code. A model with code of
-        your own in it, or with ``random_state=None``, is always refitted.
+        Reuse fits with the same data, split, parameters, seed and code. Your own code counts
+        with everything that it refers to. If it uses a file, the clock, ``print`` or an unknown
+        library, it is always refitted. So is a model with ``random_state=None``.
     n_jobs : int, optional
-        Fits at once. By default, what the cores and memory allow; but a model that is always
-        refitted runs in this process unless you ask.
+        Fits at once. By default, what the cores and memory allow; but a model with code of your
+        own runs in this process unless you ask.
     scheduler : str, optional
         The address of a Dask scheduler, whose workers then do the fits.
 

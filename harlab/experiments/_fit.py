@@ -1,12 +1,13 @@
 """One fit: train on a split's training windows, predict its test windows."""
 
+import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
-from sklearn.frozen import FrozenEstimator
 
 from harlab._validate import listing
 from harlab.data import Windows
@@ -50,7 +51,7 @@ def random_states(model: BaseEstimator) -> dict[str, object]:
 
 
 def fit_and_predict(model: BaseEstimator, inputs: Inputs, split: Split) -> Arrays:
-    """Fit `model` in place. Return its predictions, and its weights if they can be stored."""
+    """Fit `model` in place. Return its predictions."""
     X, y, people, groups = inputs.arrays
     train, X_test = split.train, X[split.test]
     params = {
@@ -78,8 +79,6 @@ def fit_and_predict(model: BaseEstimator, inputs: Inputs, split: Split) -> Array
         arrays["y_pred"] = activities(model.classes_[probabilities.argmax(axis=1)])
     else:
         arrays["y_pred"] = activities(model.predict(X_test))
-    if hasattr(model, "_to_arrays") and not isinstance(model, FrozenEstimator):
-        arrays |= {f"model.{name}": value for name, value in model._to_arrays().items()}
     return arrays
 
 
@@ -108,7 +107,27 @@ def as_activities(answers: ArrayLike, model: BaseEstimator, y: np.ndarray, n: in
     return np.array([activity.get(text, text) for text in texts])
 
 
+def weights_of(model: BaseEstimator) -> Arrays:
+    """What a network has learnt. Empty for a model that could only be stored with pickle."""
+    if hasattr(type(model), "_learnt_arrays"):
+        with suppress(AttributeError, TypeError):  # its state_dict holds more than plain tensors
+            return {f"model.{name}": value for name, value in model._learnt_arrays().items()}
+    return {}
+
+
 def restore(model: BaseEstimator, arrays: Arrays) -> BaseEstimator | None:
-    """Give `model` the weights that `fit_and_predict` returned. None if there were none."""
+    """A copy of `model` with the weights that are among `arrays`. None if there are none."""
     weights = {k.removeprefix("model."): v for k, v in arrays.items() if k.startswith("model.")}
-    return model._from_arrays(weights) if weights else None
+    return clone(model)._from_arrays(weights) if weights else None
+
+
+def can_restore(model: BaseEstimator, weights: Arrays, X: np.ndarray) -> bool:
+    """A user's network may keep more than its weights, such as a random projection."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # the fit has given them already
+            copy = restore(model, weights)
+            if copy is None or vars(copy).keys() != vars(model).keys():
+                return False
+            return np.array_equal(copy.logits(X), model.logits(X))
+    except (AttributeError, RuntimeError):  # a new network has other layers or attributes
+        return False

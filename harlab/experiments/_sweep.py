@@ -4,9 +4,8 @@ import warnings
 from collections.abc import Iterator, Mapping
 from concurrent.futures import BrokenExecutor
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pickle import PicklingError
-from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
@@ -18,8 +17,15 @@ from harlab import _cache
 from harlab._cache import digest
 from harlab._resources import workers
 from harlab.experiments._cluster import on_cluster
-from harlab.experiments._fingerprint import fingerprint
-from harlab.experiments._fit import Arrays, Inputs, fit_and_predict, restore
+from harlab.experiments._fingerprint import fingerprint, shared_state
+from harlab.experiments._fit import (
+    Arrays,
+    Inputs,
+    can_restore,
+    fit_and_predict,
+    restore,
+    weights_of,
+)
 from harlab.experiments._progress import mention_the_cache, progress
 from harlab.splits import Split
 
@@ -38,8 +44,9 @@ class Run:
     name: str
     seed: int | None
     model: BaseEstimator  # unfitted
-    code: str | None = None
-    key: str | None = None
+    code: str | None = None  # the fingerprint of the model
+    own_code: bool = False  # whether the model holds anything but the libraries' code
+    key: str | None = None  # None if the fit must not be stored
     arrays: Arrays | None = None
     fitted: BaseEstimator | None = None
 
@@ -55,13 +62,14 @@ def sweep(
 ) -> int:
     """Complete every run, and return how many came from the cache."""
     content = _content(inputs) if cache else None
+    codes = {seed: _code(model) for seed, model in {r.seed: r.model for r in runs}.items()}
     for run in runs:
-        run.code = fingerprint(run.model)
+        run.code, run.own_code = codes[run.seed]
         if content and run.code:
             run.key = digest(content, run.code, run.split.train, run.split.val, run.split.test)
             run.arrays = _cache.read(run.key)
         if keep_models and run.arrays:
-            run.fitted = restore(clone(run.model), run.arrays)
+            run.fitted = restore(run.model, run.arrays)
     todo = [run for run in runs if not run.arrays or (keep_models and run.fitted is None)]
     if len(todo) < len(runs):
         mention_the_cache()
@@ -74,31 +82,36 @@ def sweep(
         on_cluster(scheduler, inputs.arrays) if scheduler else nullcontext(),
     ):
         n_jobs = -1 if scheduler else _local_jobs(todo, inputs.X.nbytes, n_jobs)
-        for run, arrays, fitted in _execute(todo, inputs, keep_models, n_jobs, bool(scheduler)):
-            run.arrays, run.fitted = arrays, fitted
+        for run in _execute(todo, inputs, keep_models, n_jobs, bool(scheduler)):
             if run.key:  # at once, so that an interrupted sweep resumes here
-                _cache.write(run.key, arrays)
+                _cache.write(run.key, run.arrays)
             bar.update()
     _cache.prune()
     return done
+
+
+def _code(model: BaseEstimator) -> tuple[str | None, bool]:
+    """The model's fingerprint, and whether it holds a user's own code."""
+    from_libraries = fingerprint(model, own_code=False)
+    return from_libraries or fingerprint(model), from_libraries is None
 
 
 def _content(inputs: Inputs) -> str | None:
     """A digest of all that the fits share. None if a parameter has no fingerprint."""
     if not inputs.params:
         return digest(*inputs.arrays)
-    code = fingerprint(inputs.params)
+    code = fingerprint(inputs.params, own_code=False)
     return digest(*inputs.arrays, code, get_config()["enable_metadata_routing"]) if code else None
 
 
 def _local_jobs(todo: list[Run], n_bytes: int, n_jobs: int | None) -> int:
-    known_code = all(run.code for run in todo)
+    own_code = any(run.own_code for run in todo)
     if n_jobs is None:
-        # Code without a fingerprint may lean on this process's state, so it stays here.
-        parallel = known_code and len(todo) >= _WORTH_WORKERS
+        # A user's code may depend on this process's state, so it stays here.
+        parallel = not own_code and len(todo) >= _WORTH_WORKERS
         n_jobs = workers(len(todo), n_bytes) if parallel else 1
     n_jobs = min(effective_n_jobs(n_jobs), len(todo))
-    if n_jobs > 1 and not known_code:
+    if n_jobs > 1 and own_code:
         # Workers outlive a sweep, and could hold an older version of the user's module.
         get_reusable_executor(reuse=True).shutdown()
     return n_jobs
@@ -106,23 +119,30 @@ def _local_jobs(todo: list[Run], n_bytes: int, n_jobs: int | None) -> int:
 
 def _execute(
     todo: list[Run], inputs: Inputs, keep_models: bool, n_jobs: int, remote: bool
-) -> Iterator[tuple[Run, Arrays, BaseEstimator | None]]:
+) -> Iterator[Run]:
+    """Fit each run, and yield it as soon as it is complete."""
     config = get_config()  # a worker has its own settings of scikit-learn
 
-    def task(index: int) -> tuple[Any, ...]:
-        model, split = todo[index].model, todo[index].split
+    def task(index: int) -> tuple[object, ...]:
+        split = todo[index].split
         positions = Split(split.name, train=split.train, val=split.val, test=split.test)
-        return index, model, positions, keep_models, config, inputs.params, *inputs.arrays
+        run = replace(todo[index], split=positions, arrays=None)
+        return index, run, keep_models, config, inputs.params, *inputs.arrays
 
     waiting = "all" if remote else "2 * n_jobs"
     pool = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, pre_dispatch=waiting)
     try:
-        for index, code, arrays, fitted in pool(delayed(_work)(*task(i)) for i in range(len(todo))):
-            if code != todo[index].code:  # harlab was edited or patched since one of us loaded it
+        for index, done in pool(delayed(_work)(*task(i)) for i in range(len(todo))):
+            run = todo[index]
+            unrepeatable = run.own_code and done.code is None
+            if done.code != run.code and not unrepeatable:  # the worker has loaded other code
                 if remote:
                     warnings.warn(_MISMATCH, stacklevel=1)
-                _, _, arrays, fitted = _work(*task(index))
-            yield todo[index], arrays, fitted
+                _, done = _work(*task(index))
+            run.arrays, run.fitted = done.arrays, done.fitted
+            if done.code != run.code:
+                run.key = None
+            yield run
     except BrokenExecutor as error:
         raise ChildProcessError(
             "A process died during a fit, most likely for lack of memory. Finished fits are in "
@@ -139,14 +159,21 @@ def _execute(
 
 def _work(
     index: int,
-    model: BaseEstimator,
-    split: Split,
+    run: Run,
     keep_models: bool,
     config: dict[str, object],
     params: Mapping[str, object],
     *shared: np.ndarray,  # one by one, so that Dask sees which it has sent already
-) -> tuple[int, str | None, Arrays, BaseEstimator | None]:
-    code, model = fingerprint(model), clone(model)
+) -> tuple[int, Run]:
+    """Fit one run. Its `code` becomes that of what really ran, or None if it cannot be repeated."""
+    inputs, before = Inputs(params, *shared), shared_state(run.model)
+    model = clone(run.model)
     with config_context(**config):
-        arrays = fit_and_predict(model, Inputs(params, *shared), split)
-    return index, code, arrays, model if keep_models else None
+        run.arrays = fit_and_predict(model, inputs, run.split)
+    if run.key:
+        weights = weights_of(model)
+        if not run.own_code or can_restore(model, weights, inputs.X[run.split.test[:64]]):
+            run.arrays |= weights
+    run.code = None if run.own_code and shared_state(run.model) != before else before[0]
+    run.fitted = model if keep_models else None
+    return index, run
