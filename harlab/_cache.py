@@ -5,11 +5,12 @@ import os
 import time
 import warnings
 import zipfile
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from harlab._files import atomic_write, home
 
@@ -17,7 +18,7 @@ _DEFAULT_MEGABYTES = 2000
 _ABANDONED_AFTER = 3600  # seconds: no write takes this long
 
 
-def digest(*parts: Any) -> str:
+def digest(*parts: object) -> str:
     """The sha256 of arrays and plain values."""
     sha = hashlib.sha256()
     for part in parts:
@@ -34,34 +35,37 @@ def folder() -> Path:
     return home() / "cache" / "v1"
 
 
-def read(key: str) -> dict[str, np.ndarray] | None:
-    """The stored arrays, or None if they are absent or damaged (npz checks a CRC on reading)."""
+def read(key: str, skip: tuple[str, ...] = ()) -> dict[str, np.ndarray] | None:
+    """The stored arrays, or None if they are absent or damaged (npz checks a CRC on reading).
+
+    Arrays whose names begin with one of `skip` are not read.
+    """
     path = folder() / f"{key}.npz"
     with suppress(OSError):
         os.utime(path)  # what was used last is removed last
-    return load(path)
+    return load(path, skip)
 
 
-def load(path: Path | zipfile.Path) -> dict[str, np.ndarray] | None:
+def load(path: Path | zipfile.Path, skip: tuple[str, ...] = ()) -> dict[str, np.ndarray] | None:
     """The arrays of one entry, wherever it lies. Nothing in it is unpickled."""
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-            arrays = dict(stored)
-        # The CRC covers each array, but not the archive's list of them.
-        if arrays.pop("contents").tolist() != [path.stem, *sorted(arrays)]:
-            return None
+            names = [name for name in stored if name != "contents"]
+            # The CRC covers each array, but not the archive's list of them.
+            if stored["contents"].tolist() != [path.stem, *sorted(names)]:
+                return None
+            return {name: stored[name] for name in names if not name.startswith(skip)}
     except Exception:  # NumPy and zipfile have a dozen ways to refuse damaged bytes
         return None
-    return arrays
 
 
-def write(key: str, arrays: dict[str, Any]) -> None:
+def write(key: str, arrays: Mapping[str, ArrayLike]) -> None:
     """Store arrays. Failing to do so costs time later, so it warns and does not raise."""
     if sum(np.asarray(array).nbytes for array in arrays.values()) > limit():
         return
     try:
         with atomic_write(folder() / f"{key}.npz") as file:
-            np.savez(file, contents=[key, *sorted(arrays)], **arrays)
+            np.savez(file, contents=[key, *sorted(arrays)], **arrays)  # type: ignore[arg-type]
     except OSError as error:
         warnings.warn(
             f"Work cannot be cached in {folder()} ({error.strerror}), so it will be repeated. "

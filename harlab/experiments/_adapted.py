@@ -1,5 +1,8 @@
 """Replace each run's predictions by those of its model adapting to the test windows."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from sklearn.base import BaseEstimator
 
@@ -8,7 +11,7 @@ from harlab.adapt import Stream
 from harlab.adapt._session import network_of
 from harlab.data._windows import Windows, column
 from harlab.experiments._fingerprint import fingerprint, shared_state
-from harlab.experiments._fit import as_activities
+from harlab.experiments._fit import Arrays, as_activities
 from harlab.experiments._progress import progress
 from harlab.experiments._sweep import Run
 
@@ -27,33 +30,44 @@ def adapt_runs(runs: list[Run], stream: Stream, data: Windows) -> None:
     code, domains = fingerprint(stream), column(data, stream.by or "subject")
     for run in runs:
         key = _cache.digest(run.key, code, domains[run.split.test]) if run.key and code else None
-        run.arrays = _cache.read(key) if key else None
-        if run.arrays is None:
-            before = shared_state([run.model, stream])
-            table = stream.predict(run.fitted, data[run.split.test])
-            labels = as_activities(table["y_pred"], run.fitted, data.y, len(table))
-            run.arrays = {"y_pred": labels, "confidence": table["confidence"].to_numpy()}
-            if key and shared_state([run.model, stream]) == before:
-                _cache.write(key, run.arrays)
+        predict = partial(_predict, stream, run.fitted, data, run.split.test)
+        run.arrays = _stored(key, predict, [run.model, stream])
     _cache.prune()
 
 
 def outcomes(model: BaseEstimator, data: Windows, streams: list[Stream]) -> np.ndarray:
     """One row per stream: whether each window is labelled correctly by a fitted model adapting."""
-    key, code = None, fingerprint([model, *streams])
-    if code:
-        domains = [column(data, by) for by in dict.fromkeys(s.by for s in streams) if by]
-        key = _cache.digest(code, data.X, data.y, *domains)
-    if key and (known := _cache.read(key)):
-        return known["correct"]
-    before = shared_state([model, *streams])
-    correct = np.empty((len(streams), len(data)), dtype=bool)
-    with progress(len(streams), "stream") as bar:
-        for row, stream in enumerate(streams):
-            answers = stream.predict(model, data)["y_pred"]
-            correct[row] = as_activities(answers, model, data.y, len(data)) == data.y
-            bar.update()
-    if key and shared_state([model, *streams]) == before:
-        _cache.write(key, {"correct": correct})
-        _cache.prune()
-    return correct
+
+    def compute() -> Arrays:
+        correct = np.empty((len(streams), len(data)), dtype=bool)
+        with progress(len(streams), "stream") as finished:
+            for row, stream in enumerate(streams):
+                correct[row] = _predict(stream, model, data, slice(None))["y_pred"] == data.y
+                finished(np.nan)
+        return {"correct": correct}
+
+    code = fingerprint([model, *streams])
+    domains = [column(data, by) for by in dict.fromkeys(s.by for s in streams) if by]
+    key = _cache.digest(code, data.X, data.y, *domains) if code else None
+    arrays = _stored(key, compute, [model, *streams])
+    _cache.prune()
+    return arrays["correct"]
+
+
+def _predict(
+    stream: Stream, model: BaseEstimator, data: Windows, rows: np.ndarray | slice
+) -> Arrays:
+    table = stream.predict(model, data[rows])
+    labels = as_activities(table["y_pred"], model, data.y, len(table))
+    return {"y_pred": labels, "confidence": table["confidence"].to_numpy()}
+
+
+def _stored(key: str | None, compute: Callable[[], Arrays], models: list[BaseEstimator]) -> Arrays:
+    """From the cache if it is there. It is not stored if `models` changed anything outside."""
+    if key is None:
+        return compute()
+    if (arrays := _cache.read(key)) is None:
+        before, arrays = shared_state(models), compute()
+        if shared_state(models) == before:
+            _cache.write(key, arrays)
+    return arrays

@@ -5,7 +5,6 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,7 @@ from sklearn.model_selection import BaseCrossValidator
 from harlab._validate import as_list, as_signals, listing, whole_number
 from harlab.data import DataWarning
 from harlab.data._windows import Windows, column
-from harlab.experiments._fit import Inputs, fresh, random_states
+from harlab.experiments._fit import WEIGHTS, Inputs, fresh, random_states
 from harlab.experiments._result import OWN_COLUMNS, Result
 from harlab.experiments._routing import is_estimator, is_splitter, pairs_of, parts
 from harlab.experiments._sweep import Run, sweep
@@ -44,6 +43,9 @@ def evaluate(
     A model that tunes itself, such as ``GridSearchCV``, sees the training windows only. If its
     ``cv`` is a number or is not set, its folds keep each person together. If its ``cv`` takes
     groups, as ``GroupKFold`` does, the groups are the training people.
+
+    In a notebook, a small figure shows each fit's accuracy as it finishes. You can interrupt: the
+    finished fits are in the cache, and the next call fits only the rest.
 
     Parameters
     ----------
@@ -100,27 +102,30 @@ def evaluate(
             f"{model!r}. Wrap a torch network in harlab.TorchClassifier."
         )
     inputs = _inputs(data, groups, params or {})
-    if is_splitter(splits):
-        splits = pairs_of(splits, data.X, data.y, inputs.groups)
-    runs = _plan(model, data, splits, seeds)
+    runs = _plan(model, data, _each_split(splits, inputs), seeds)
     signals_for(runs[0].model, data)  # a frozen model may have learnt at another rate
     _warn_of_unlearnt_activities(runs, data)
     if adapt is not None:
         from harlab.experiments import _adapted  # it loads torch
 
         adapt = _adapted.as_stream(adapt, model, data, groups)
-    keep = keep_models or adapt is not None
-    cached = sweep(runs, inputs, keep_models=keep, cache=cache, n_jobs=n_jobs, scheduler=scheduler)
+    cached = sweep(
+        runs,
+        inputs,
+        keep_models=keep_models or adapt is not None,
+        cache=cache,
+        n_jobs=n_jobs,
+        scheduler=scheduler,
+        figure=len(runs) > 1 and adapt is None,  # the scores before adapting are not the result's
+    )
     for run in runs:
         if isinstance(run.fitted, WindowClassifier | Abstainer):  # it was fitted on bare arrays
             run.fitted.rate_, run.fitted.channels_ = data.rate, list(data.channels)
     if adapt is not None:
         _adapted.adapt_runs(runs, adapt, data)
 
-    open_set = any(run.split.unknown for run in runs)
-    predictions = pd.concat([_table(run, data, open_set) for run in runs], ignore_index=True)
     described = " with ".join(one_line(part) for part in (model, adapt) if part is not None)
-    result = Result(predictions, groups=groups, model=described, data=data.name)
+    result = Result(_predictions(runs, data), groups=groups, model=described, data=data.name)
     result.cached = cached
     result.models = [run.fitted for run in runs] if keep_models else []
     return result
@@ -146,14 +151,14 @@ def _inputs(data: Windows, groups: str, params: Mapping[str, object]) -> Inputs:
 
 
 def _plan(
-    model: BaseEstimator, data: Windows, splits: Any, seeds: Iterable[int] | None
+    model: BaseEstimator, data: Windows, splits: Iterable[SplitOrPair], seeds: Iterable[int] | None
 ) -> list[Run]:
     chosen = _seeds(seeds)
     own = next((int(s) for s in random_states(model).values() if isinstance(s, Integral)), None)
     runs, names = [], Counter[str]()
-    for number, given in enumerate([splits] if _is_one_split(splits) else splits, start=1):
+    for number, given in enumerate(splits, start=1):
         split = split_of(data, given, name=f"split {number}")
-        _check(split, data, model)
+        _check_split(split, data, model)
         names[split.name] += 1
         name = split.name
         if names[name] > 1:
@@ -164,9 +169,9 @@ def _plan(
     return runs
 
 
-def _check(split: Split, data: Windows, model: BaseEstimator) -> None:
-    classes = np.unique(data.y[split.train])
-    if len(classes) < 2 and not isinstance(model, FrozenEstimator):
+def _check_split(split: Split, data: Windows, model: BaseEstimator) -> None:
+    classes = data.y[split.train]
+    if (classes == classes[0]).all() and not isinstance(model, FrozenEstimator):
         raise ValueError(
             f"Split {split.name!r} trains on only one class ({classes[0]}). "
             "A classifier needs two or more."
@@ -214,11 +219,15 @@ def _warn_of_unlearnt_activities(runs: list[Run], data: Windows) -> None:
         )
 
 
-def _is_one_split(splits: object) -> bool:
-    """A pair holds positions at its second level, where a list of pairs holds lists."""
+def _each_split(splits: BaseCrossValidator | Iterable[object], inputs: Inputs) -> list[SplitOrPair]:
+    """A list of splits, from a splitter, from one split, or from many."""
+    if is_splitter(splits):
+        return list(pairs_of(splits, inputs.X, inputs.y, inputs.groups))
+    is_one = isinstance(splits, Split | str) or not isinstance(splits, Iterable)
     if isinstance(splits, tuple | list) and splits and not isinstance(splits[0], Split):
-        return not any(map(pd.api.types.is_list_like, as_list(splits[0])))
-    return isinstance(splits, Split | str) or not isinstance(splits, Iterable)
+        # A pair holds positions at its second level, where a list of pairs holds lists.
+        is_one = not any(map(pd.api.types.is_list_like, as_list(splits[0])))
+    return as_list([splits] if is_one else splits)
 
 
 def _seeds(seeds: Iterable[int] | None) -> list[int | None]:
@@ -232,22 +241,24 @@ def _seeds(seeds: Iterable[int] | None) -> list[int | None]:
     return chosen
 
 
-def _table(run: Run, data: Windows, open_set: bool) -> pd.DataFrame:
-    assert run.arrays is not None
-    test = run.split.test
-    table = pd.DataFrame(
-        {
-            "split": run.name,
-            "seed": np.nan if run.seed is None else run.seed,
-            "window": test,
-            "y_true": data.y[test],
-            **{name: values for name, values in run.arrays.items() if "." not in name},
-        }
-    )
-    if open_set:
-        table["known"] = ~np.isin(data.y[test], run.split.unknown)
-    meta = data.meta.iloc[test].reset_index(drop=True)
-    return pd.concat([table, meta.rename(columns={c: f"{c}_meta" for c in OWN_COLUMNS})], axis=1)
+def _predictions(runs: list[Run], data: Windows) -> pd.DataFrame:
+    """One row per test window of each run."""
+    tests = [run.split.test for run in runs]
+    rows, sizes = np.concatenate(tests), list(map(len, tests))
+    table = {
+        "split": np.repeat([run.name for run in runs], sizes),
+        "seed": np.repeat([np.nan if run.seed is None else run.seed for run in runs], sizes),
+        "window": rows,
+        "y_true": data.y[rows],
+    }
+    for name in runs[0].arrays:
+        if not name.startswith(WEIGHTS):
+            table[name] = np.concatenate([run.arrays[name] for run in runs])
+    if any(run.split.unknown for run in runs):
+        unknown = [np.isin(data.y[run.split.test], run.split.unknown) for run in runs]
+        table["known"] = ~np.concatenate(unknown)
+    meta = data.meta.iloc[rows].rename(columns={name: f"{name}_meta" for name in OWN_COLUMNS})
+    return pd.concat([pd.DataFrame(table), meta.reset_index(drop=True)], axis=1)
 
 
 def one_line(model: object) -> str:

@@ -17,6 +17,8 @@ from harlab.models._base import WindowClassifier
 from harlab.splits import Split
 
 Arrays = dict[str, np.ndarray]
+#: Among the arrays of a fit, the names of the weights begin with this.
+WEIGHTS = "model."
 
 
 @dataclass(eq=False, repr=False)
@@ -111,13 +113,13 @@ def weights_of(model: BaseEstimator) -> Arrays:
     """What a network has learnt. Empty for a model that could only be stored with pickle."""
     if hasattr(type(model), "_learnt_arrays"):
         with suppress(AttributeError, TypeError):  # its state_dict holds more than plain tensors
-            return {f"model.{name}": value for name, value in model._learnt_arrays().items()}
+            return {WEIGHTS + name: value for name, value in model._learnt_arrays().items()}
     return {}
 
 
 def restore(model: BaseEstimator, arrays: Arrays) -> BaseEstimator | None:
     """A copy of `model` with the weights that are among `arrays`. None if there are none."""
-    weights = {k.removeprefix("model."): v for k, v in arrays.items() if k.startswith("model.")}
+    weights = {k.removeprefix(WEIGHTS): v for k, v in arrays.items() if k.startswith(WEIGHTS)}
     return clone(model)._from_arrays(weights) if weights else None
 
 

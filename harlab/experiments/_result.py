@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Hashable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,9 @@ from harlab._files import atomic_write
 from harlab._validate import listing
 from harlab.experiments._open_set import closed_set, refusals, separation
 from harlab.experiments._table import BOOKKEEPING, complete
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
 
 _FORMAT, _VERSION = "harlab-result", 1
 #: A meta column with one of these names gets "_meta" after it.
@@ -79,7 +82,7 @@ class Result:
         self.groups = groups
         self.model = model
         self.data = data
-        self.models: list[Any] = []
+        self.models: list[BaseEstimator] = []
         self.cached = 0
         if len(known := closed_set(self.predictions)):
             made_elsewhere = any(name not in predictions for name in BOOKKEEPING)
@@ -266,8 +269,8 @@ def _check_whole(table: pd.DataFrame) -> None:
         raise ValueError("some predictions are missing")
 
 
-def _encode(name: Hashable, values: pd.Series) -> dict[str, Any]:
-    column: dict[str, Any] = {"name": name, "dtype": str(values.dtype)}
+def _encode(name: Hashable, values: pd.Series) -> dict[str, object]:
+    column: dict[str, object] = {"name": name, "dtype": str(values.dtype)}
     if isinstance(values.dtype, pd.CategoricalDtype):
         column |= {"categories": values.cat.categories.tolist(), "ordered": values.cat.ordered}
     return column | {"values": values.astype(object).where(values.notna(), None).tolist()}
@@ -278,7 +281,7 @@ def _for_json(value: object) -> object:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
-def _decode(column: dict[str, Any]) -> pd.Series:
+def _decode(column: Mapping[str, object]) -> pd.Series:
     if column["dtype"] == "category":
         kind = pd.CategoricalDtype(column["categories"], column["ordered"])
         return pd.Series(column["values"], dtype=kind)

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from concurrent.futures import BrokenExecutor
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pickle import PicklingError
 
 import numpy as np
@@ -19,6 +19,7 @@ from harlab._resources import workers
 from harlab.experiments._cluster import on_cluster
 from harlab.experiments._fingerprint import fingerprint, shared_state
 from harlab.experiments._fit import (
+    WEIGHTS,
     Arrays,
     Inputs,
     can_restore,
@@ -47,7 +48,7 @@ class Run:
     code: str | None = None  # the fingerprint of the model
     own_code: bool = False  # whether the model holds anything but the libraries' code
     key: str | None = None  # None if the fit must not be stored
-    arrays: Arrays | None = None
+    arrays: Arrays = field(default_factory=dict)
     fitted: BaseEstimator | None = None
 
 
@@ -59,35 +60,44 @@ def sweep(
     cache: bool,
     n_jobs: int | None,
     scheduler: str | None,
+    figure: bool,
 ) -> int:
     """Complete every run, and return how many came from the cache."""
     content = _content(inputs) if cache else None
     codes = {seed: _code(model) for seed, model in {r.seed: r.model for r in runs}.items()}
+    done, todo = list[Run](), list[Run]()
     for run in runs:
         run.code, run.own_code = codes[run.seed]
         if content and run.code:
             run.key = digest(content, run.code, run.split.train, run.split.val, run.split.test)
-            run.arrays = _cache.read(run.key)
-        if keep_models and run.arrays:
+            run.arrays = _cache.read(run.key, skip=() if keep_models else (WEIGHTS,)) or {}
             run.fitted = restore(run.model, run.arrays)
-    todo = [run for run in runs if not run.arrays or (keep_models and run.fitted is None)]
-    if len(todo) < len(runs):
+        is_complete = run.fitted is not None if keep_models else run.arrays
+        (done if is_complete else todo).append(run)
+    if done:
         mention_the_cache()
     if not todo:
-        return len(runs)
+        return len(done)
 
-    done = len(runs) - len(todo)
+    scores = [_accuracy(run, inputs.y) for run in done]
     with (
-        progress(len(runs), "fit", done) as bar,
+        progress(len(runs), "fit", scores, figure=figure) as finished,
         on_cluster(scheduler, inputs.arrays) if scheduler else nullcontext(),
     ):
         n_jobs = -1 if scheduler else _local_jobs(todo, inputs.X.nbytes, n_jobs)
         for run in _execute(todo, inputs, keep_models, n_jobs, bool(scheduler)):
             if run.key:  # at once, so that an interrupted sweep resumes here
                 _cache.write(run.key, run.arrays)
-            bar.update()
+            finished(_accuracy(run, inputs.y))
     _cache.prune()
-    return done
+    return len(done)
+
+
+def _accuracy(run: Run, y: np.ndarray) -> float:
+    """As in `Result.runs`: on the known activities, as if the model never abstained."""
+    truth, answers = y[run.split.test], run.arrays.get("y_closed", run.arrays["y_pred"])
+    correct = (truth == answers)[~np.isin(truth, run.split.unknown)]
+    return float(correct.mean()) if len(correct) else np.nan
 
 
 def _code(model: BaseEstimator) -> tuple[str | None, bool]:
@@ -126,7 +136,7 @@ def _execute(
     def task(index: int) -> tuple[object, ...]:
         split = todo[index].split
         positions = Split(split.name, train=split.train, val=split.val, test=split.test)
-        run = replace(todo[index], split=positions, arrays=None)
+        run = replace(todo[index], split=positions, arrays={})
         return index, run, keep_models, config, inputs.params, *inputs.arrays
 
     waiting = "all" if remote else "2 * n_jobs"
