@@ -171,6 +171,8 @@ def test_a_later_cell_changes_the_fingerprint_of_a_model_that_exists(cell):
         "np.random.default_rng(NOTHING).normal()",
         "np.random.default_rng(seed=X).normal()",
         "RNG.normal()",
+        "return np.random.default_rng",
+        "CONFIG.gain",
         "pd.Series(X).sample(3)",
         "scipy.stats.norm.rvs()",
         "scipy.stats.bootstrap(X, np.mean)",
@@ -200,6 +202,7 @@ def test_what_cannot_be_known_has_no_fingerprint(body):
         import pytest
         GAIN, NOTHING, SEEN, RNG = 1, None, [], np.random.default_rng(0)
         remembered = functools.cache(lambda x: x * GAIN)
+        CONFIG = type("Config", (dict,), dict(__getattr__=dict.__getitem__))(gain=2)
         def helper(X): {body}
         def outer(X): return helper(X)
     """)

@@ -56,7 +56,7 @@ def test_killing_a_worker_loses_nothing(client, local, monkeypatch):
     def kill_after_the_third(*arguments):
         write(*arguments)
         if next(stored) == 3:
-            # Whether tidying would have left the victim the only copy of the data is chance.
+            # Whether Dask would have left the victim the only copy of the data is chance.
             assert not client.amm.running()
             os.kill(victim, signal.SIGKILL)
 
@@ -79,7 +79,7 @@ def test_the_command(client, tmp_path):
 
 
 def test_a_scheduler_without_workers_or_that_has_gone(monkeypatch):
-    monkeypatch.setattr(_cluster, "_PATIENCE", 1)
+    monkeypatch.setattr(_cluster, "_TIMEOUT", 1)
     with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as empty:
         address = empty.scheduler_address
         with pytest.raises(ConnectionError, match="has no workers"):

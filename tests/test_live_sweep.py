@@ -53,7 +53,7 @@ def test_scores_from_before_adapting_are_not_shown(data, shown):
 def test_an_interrupted_sweep_in_jupyterlab_fits_only_the_rest(tmp_path):
     code = (
         "import harlab\ndata = harlab.load('watch')\nfolds = harlab.splits.leave_one_out(data)\n"
-        "harlab.evaluate(harlab.CNNClassifier(), data, folds, n_jobs=1)"
+        "harlab.evaluate(harlab.CNNClassifier(), data, folds[:6], n_jobs=1)"
     )
     path = tmp_path / "labs" / "sweep.ipynb"
     path.parent.mkdir()
@@ -62,13 +62,14 @@ def test_an_interrupted_sweep_in_jupyterlab_fits_only_the_rest(tmp_path):
     with jupyterlab(path.parent) as server, chromium() as page:
         open_lab(page, server, path.name)
         output = type_and_run(page, "evaluate")
-        output.locator("circle").nth(3).wait_for()
+        output.locator("circle").nth(1).wait_for()
         command(page, "notebook:interrupt-kernel")
         output.get_by_text("KeyboardInterrupt").first.wait_for()
         assert output.locator("circle").count() == 0
         type_and_run(page, "evaluate")
         text = output_of(page, "evaluate").get_by_text("<Result of").inner_text()
         runs, cached = map(int, re.search(r"(\d+) runs \((\d+) from the cache", text).groups())
-        assert 4 <= cached < runs
+        assert 2 <= cached < runs
         command(page, "docmanager:save")
-    assert "<svg" not in str(read(path, 4))
+    saved = str(read(path, 4))
+    assert "<Result of" in saved and "<svg" not in saved

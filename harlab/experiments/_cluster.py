@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 from joblib import parallel_config
 
-_PATIENCE = 20  # seconds
+_TIMEOUT = 20  # seconds
 
 
 @contextmanager
@@ -19,24 +19,24 @@ def on_cluster(address: str, shared: list[np.ndarray]) -> Iterator[None]:
             "A scheduler needs Dask. In harlab's folder, run: pip install '.[dask]'"
         ) from None
     try:
-        client = Client(address, timeout=_PATIENCE, set_as_default=False)
+        client = Client(address, timeout=_TIMEOUT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ConnectionError(
             f"No Dask scheduler answers at {address} ({error}). Start one with: dask scheduler"
         ) from None
     with client:
         try:
-            client.wait_for_workers(1, timeout=_PATIENCE)
+            client.wait_for_workers(1, timeout=_TIMEOUT)
         except TimeoutError:
             raise ConnectionError(
                 f"The scheduler at {address} has no workers. Start one with: dask worker {address}"
             ) from None
-        # Otherwise Dask tidies away the spare copies, and a worker's death takes the only one.
-        tidying = client.amm.running()
+        # Otherwise Dask removes the spare copies, and a worker's death takes the only one.
+        was_removing = client.amm.running()
         client.amm.stop()
         try:
             with parallel_config(backend="dask", client=client, scatter=shared):
                 yield
         finally:
-            if tidying:
+            if was_removing:
                 client.amm.start()

@@ -15,7 +15,7 @@ from sklearn.model_selection import BaseCrossValidator
 from harlab._validate import as_list, as_signals, listing, whole_number
 from harlab.data import DataWarning
 from harlab.data._windows import Windows, column
-from harlab.experiments._fit import WEIGHTS, Inputs, fresh, random_states
+from harlab.experiments._fit import WEIGHTS, Inputs, random_states, unfitted_copy
 from harlab.experiments._result import OWN_COLUMNS, Result
 from harlab.experiments._routing import is_estimator, is_splitter, pairs_of, parts
 from harlab.experiments._sweep import Run, sweep
@@ -163,7 +163,9 @@ def _plan(
         name = split.name
         if names[name] > 1:
             name += f" ({names[name]})"
-        runs += [Run(split, name, own if s is None else s, fresh(model, s, data)) for s in chosen]
+        runs += [
+            Run(split, name, own if s is None else s, unfitted_copy(model, s, data)) for s in chosen
+        ]
     if not runs:
         raise ValueError("The list of splits is empty. Make some with harlab.splits.")
     return runs

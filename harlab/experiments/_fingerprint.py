@@ -49,6 +49,8 @@ _DECORATORS = {"sklearn.utils._set_output", "torch.utils._contextlib"}
 # What Python and scikit-learn note in a class for their own use.
 _CLASS_NOTES = ("__doc__", "__module__", "__dict__", "__weakref__", "__annot", "__dataclass")
 _CLASS_NOTES += ("__firstlineno__", "__static", "__slotnames__", "__abstract", "_abc_impl")
+# From data that holds itself, a name that does not exist, or a tensor that NumPy cannot hold.
+_UNREADABLE = (RecursionError, AttributeError, ImportError, LookupError, TypeError, ValueError)
 
 
 def fingerprint(value: object, *, own_code: bool = True) -> str | None:
@@ -61,8 +63,8 @@ def fingerprint(value: object, *, own_code: bool = True) -> str | None:
     try:
         walk.add(value)
         walk.check_seeds()
-    except (Unknown, RecursionError, AttributeError, TypeError, ValueError):
-        return None  # such as a name that does not exist, or a tensor that NumPy cannot hold
+    except (Unknown, *_UNREADABLE):
+        return None
     return digest(library_versions(), *walk.parts)
 
 

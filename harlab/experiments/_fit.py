@@ -36,8 +36,8 @@ class Inputs:
         return [self.X, self.y, self.people, self.groups]
 
 
-def fresh(model: BaseEstimator, seed: int | None, data: Windows) -> BaseEstimator:
-    """An unfitted copy. A seed goes to every ``random_state`` in it, however deeply nested."""
+def unfitted_copy(model: BaseEstimator, seed: int | None, data: Windows) -> BaseEstimator:
+    """A seed goes to every ``random_state`` in it, however deeply nested."""
     model = clone(model)
     if seed is not None:
         model.set_params(**dict.fromkeys(random_states(model), seed))

@@ -27,7 +27,7 @@ def refusals(table: pd.DataFrame) -> dict[str, float]:
 
 
 def separation(run: pd.DataFrame) -> dict[str, float]:
-    """How well the confidence parts known from unknown, at any threshold."""
+    """How well the confidence separates known from unknown, at any threshold."""
     if "known" not in run:
         return {}
     known, unknown = closed_set(run), run[~is_known(run)]

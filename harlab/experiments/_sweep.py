@@ -30,8 +30,8 @@ from harlab.experiments._fit import (
 from harlab.experiments._progress import mention_the_cache, progress
 from harlab.splits import Split
 
-_WORTH_WORKERS = 6  # starting them costs about as much as three fits
-_MISMATCH = (
+_FEWEST_FITS_FOR_WORKERS = 6  # starting them costs about as much as three fits
+_OTHER_VERSIONS = (
     "A worker has other versions of Python, harlab or its libraries, so its fits are being "
     "repeated here. Give the workers the same environment as this process."
 )
@@ -63,13 +63,13 @@ def sweep(
     figure: bool,
 ) -> int:
     """Complete every run, and return how many came from the cache."""
-    content = _content(inputs) if cache else None
-    codes = {seed: _code(model) for seed, model in {r.seed: r.model for r in runs}.items()}
+    shared = _digest_of_inputs(inputs) if cache else None
+    codes = {seed: _identify(model) for seed, model in {r.seed: r.model for r in runs}.items()}
     done, todo = list[Run](), list[Run]()
     for run in runs:
         run.code, run.own_code = codes[run.seed]
-        if content and run.code:
-            run.key = digest(content, run.code, run.split.train, run.split.val, run.split.test)
+        if shared and run.code:
+            run.key = digest(shared, run.code, run.split.train, run.split.val, run.split.test)
             run.arrays = _cache.read(run.key, skip=() if keep_models else (WEIGHTS,)) or {}
             run.fitted = restore(run.model, run.arrays)
         is_complete = run.fitted is not None if keep_models else run.arrays
@@ -100,13 +100,13 @@ def _accuracy(run: Run, y: np.ndarray) -> float:
     return float(correct.mean()) if len(correct) else np.nan
 
 
-def _code(model: BaseEstimator) -> tuple[str | None, bool]:
+def _identify(model: BaseEstimator) -> tuple[str | None, bool]:
     """The model's fingerprint, and whether it holds a user's own code."""
     from_libraries = fingerprint(model, own_code=False)
     return from_libraries or fingerprint(model), from_libraries is None
 
 
-def _content(inputs: Inputs) -> str | None:
+def _digest_of_inputs(inputs: Inputs) -> str | None:
     """A digest of all that the fits share. None if a parameter has no fingerprint."""
     if not inputs.params:
         return digest(*inputs.arrays)
@@ -118,7 +118,7 @@ def _local_jobs(todo: list[Run], n_bytes: int, n_jobs: int | None) -> int:
     own_code = any(run.own_code for run in todo)
     if n_jobs is None:
         # A user's code may depend on this process's state, so it stays here.
-        parallel = not own_code and len(todo) >= _WORTH_WORKERS
+        parallel = not own_code and len(todo) >= _FEWEST_FITS_FOR_WORKERS
         n_jobs = workers(len(todo), n_bytes) if parallel else 1
     n_jobs = min(effective_n_jobs(n_jobs), len(todo))
     if n_jobs > 1 and own_code:
@@ -142,15 +142,15 @@ def _execute(
     waiting = "all" if remote else "2 * n_jobs"
     pool = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, pre_dispatch=waiting)
     try:
-        for index, done in pool(delayed(_work)(*task(i)) for i in range(len(todo))):
+        for index, done in pool(delayed(_fit_one)(*task(i)) for i in range(len(todo))):
             run = todo[index]
             unrepeatable = run.own_code and done.code is None
             if done.code != run.code and not unrepeatable:  # the worker has loaded other code
                 if remote:
-                    warnings.warn(_MISMATCH, stacklevel=1)
-                _, done = _work(*task(index))
+                    warnings.warn(_OTHER_VERSIONS, stacklevel=1)
+                _, done = _fit_one(*task(index))
             run.arrays, run.fitted = done.arrays, done.fitted
-            if done.code != run.code:
+            if done.code != run.code:  # it changed a global, or used a shared generator
                 run.key = None
             yield run
     except BrokenExecutor as error:
@@ -167,7 +167,7 @@ def _execute(
         ) from error
 
 
-def _work(
+def _fit_one(
     index: int,
     run: Run,
     keep_models: bool,

@@ -18,7 +18,7 @@ _BAND_EDGES = (0, 2, 5, 10)  # Hz
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trace:
-    """Where a shift does its harm.
+    """Which parts of the signal make a model fail after a shift.
 
     Attributes
     ----------
@@ -45,10 +45,10 @@ class Trace:
 def trace(model: BaseEstimator, home: Windows, away: Windows, *, seed: int = 0) -> Trace:
     """Find which part of the signal makes a fitted model fail on `away` when it works on `home`.
 
-    Each home window gets one channel, or one frequency band, transplanted from an away window
-    of the same activity (and the same person, where there is one). A transplant does some harm
-    by itself, so the control takes it from another home window instead. The damages are not
-    additive, and they describe this model, not the devices.
+    In each home window, one channel or one frequency band is replaced by that of an away window
+    of the same activity (and the same person, where there is one). Any replacement lowers the
+    accuracy a little, so the control takes the part from another home window instead. The damage
+    is the difference. Damages do not add up, and they describe this model, not the devices.
 
     Parameters
     ----------
@@ -56,7 +56,7 @@ def trace(model: BaseEstimator, home: Windows, away: Windows, *, seed: int = 0) 
     home, away : Windows
         Windows that the model was not trained on: from its own device, and from the other.
     seed : int
-        For the choice of donors.
+        For choosing the windows that the parts come from.
 
     Returns
     -------
@@ -97,7 +97,9 @@ def trace(model: BaseEstimator, home: Windows, away: Windows, *, seed: int = 0) 
     }
 
     def table(
-        parts: dict[str, np.ndarray], take: Callable[..., np.ndarray], name: str
+        parts: dict[str, np.ndarray],
+        take: Callable[[np.ndarray, np.ndarray], np.ndarray],
+        name: str,
     ) -> pd.DataFrame:
         def accuracy(change: np.ndarray, part: np.ndarray) -> float:
             return metrics.accuracy(scored.y, model.predict(scored.X + take(change, part)))
@@ -117,6 +119,8 @@ def trace(model: BaseEstimator, home: Windows, away: Windows, *, seed: int = 0) 
 
 
 def _donors(takers: Windows, givers: Windows, rng: np.random.Generator) -> np.ndarray:
+    """For each taker, a giver with the same activity, and from the same person if possible."""
+
     def by_activity_and_person(data: Windows) -> dict[tuple[str, object], np.ndarray]:
         return data.meta.groupby([data.y, data.meta["subject"].to_numpy()]).indices
 
