@@ -244,7 +244,9 @@ def _is_derived(name: str, member: Any) -> bool:
     """Whether this member of a class follows from the rest of the class."""
     if name.startswith(_CLASS_NOTES) or type(member).__name__ == "RequestMethod":
         return True
-    return isinstance(member, FunctionType) and is_from_dataclass(inspect.unwrap(member))
+    if not isinstance(member, FunctionType):
+        return False
+    return member.__module__ == "dataclasses" or is_from_dataclass(inspect.unwrap(member))
 
 
 def _mode(decorated: FunctionType) -> list[str]:

@@ -89,7 +89,9 @@ class References:
         return found
 
     def _check(self, step: _Step) -> None:
-        names = [*step.attributes, step.argument] if "ATTR" in step.action else step.attributes
+        names = [*step.attributes]
+        if step.action.endswith("_ATTR"):
+            names.append(step.argument)
         allowed = all(allows_attribute(name, in_network=self._in_network) for name in names)
         changes_global = step.action in ("STORE_GLOBAL", "DELETE_GLOBAL")
         changes_closure = step.action == "STORE_DEREF" and step.argument in self._closure
@@ -123,7 +125,9 @@ def _steps(code: CodeType) -> list[_Step]:
             steps += map(_Step, re.findall("LOAD_FAST|STORE_FAST", action), argument)
         elif action not in _NO_EFFECT:
             steps.append(_Step(action, argument))
-    return steps
+    # From 3.13, LOAD_FAST also hands a variable to an inner function, which is read by itself.
+    shared = code.co_cellvars + code.co_freevars
+    return [s for s in steps if not (s.action.startswith("LOAD_FAST") and s.argument in shared)]
 
 
 def _imports(steps: list[_Step]) -> Iterator[tuple[str, object]]:
