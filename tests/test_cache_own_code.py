@@ -246,6 +246,15 @@ def test_usual_code_has_a_fingerprint(body):
     assert first and first == again
 
 
+def test_data_that_cannot_be_read_has_no_fingerprint():
+    names = notebook("""
+        circle = []
+        circle.append(circle)
+        values = [circle, 10**5000, torch.zeros(1, device="meta"), torch.eye(2).to_sparse()]
+    """)
+    assert list(map(fingerprint, names["values"])) == [None] * 4
+
+
 def test_a_seed_must_be_given_and_torch_must_be_seeded_by_harlab():
     names = notebook(NOTEBOOK)
     assert fingerprint(names["Nearest"](seed=None)) is fingerprint(names["Net"]) is None

@@ -9,6 +9,7 @@ share one cache. They change only how a fit rounds, as two processors of one kin
 """
 
 import inspect
+import re
 import sys
 from collections import OrderedDict
 from dataclasses import MISSING, fields, is_dataclass
@@ -47,10 +48,12 @@ _PLAIN |= {pd.Timestamp, pd.Timedelta, type(pd.NA), type(pd.NaT)}
 # Decorators that only call the function: scikit-learn's around `transform`, torch's `no_grad`.
 _DECORATORS = {"sklearn.utils._set_output", "torch.utils._contextlib"}
 # What Python and scikit-learn note in a class for their own use.
-_CLASS_NOTES = ("__doc__", "__module__", "__dict__", "__weakref__", "__annot", "__dataclass")
-_CLASS_NOTES += ("__firstlineno__", "__static", "__slotnames__", "__abstract", "_abc_impl")
+_CLASS_NOTES = re.compile(
+    r"__(doc|module|dict|weakref|firstlineno|static_attributes|slotnames|abstractmethods)__"
+    r"|__(annotat|dataclass)\w+__|_abc_impl"
+)
 # From data that holds itself, a name that does not exist, or a tensor that NumPy cannot hold.
-_UNREADABLE = (RecursionError, AttributeError, ImportError, LookupError, TypeError, ValueError)
+_UNREADABLE = (AttributeError, ImportError, LookupError, RuntimeError, TypeError, ValueError)
 
 
 def fingerprint(value: object, *, own_code: bool = True) -> str | None:
@@ -63,9 +66,9 @@ def fingerprint(value: object, *, own_code: bool = True) -> str | None:
     try:
         walk.add(value)
         walk.check_seeds()
+        return digest(library_versions(), *walk.parts)
     except (Unknown, *_UNREADABLE):
         return None
-    return digest(library_versions(), *walk.parts)
 
 
 def shared_state(value: object) -> tuple[str | None, str]:
@@ -82,7 +85,8 @@ def shared_state(value: object) -> tuple[str | None, str]:
 
 def _is_a(thing: object, module: str, name: str) -> bool:
     """`isinstance`, without importing the module. Nothing is an instance before it is loaded."""
-    return isinstance(thing, getattr(sys.modules.get(module), name, ()))
+    kind = getattr(sys.modules.get(module), name, None)
+    return kind is not None and isinstance(thing, kind)
 
 
 class _Walk:
@@ -125,7 +129,7 @@ class _Walk:
 
     def _instance(self, thing: object) -> None:
         kind, state = type(thing), dict(sorted(vars(thing).items()))
-        if kind.__new__ is not object.__new__ or getattr(kind, "__slots__", ()):
+        if kind.__new__ is not object.__new__ or getattr(kind, "__slots__", None):
             raise Unknown  # it keeps something outside its attributes
         if _is_a(thing, "sklearn.base", "BaseEstimator"):
             if state.get("random_state", 0) is None or state.get("memory") is not None:
@@ -242,7 +246,7 @@ def _contents(thing: Any) -> object:
 
 def _is_derived(name: str, member: Any) -> bool:
     """Whether this member of a class follows from the rest of the class."""
-    if name.startswith(_CLASS_NOTES) or type(member).__name__ == "RequestMethod":
+    if _CLASS_NOTES.fullmatch(name) or type(member).__name__ == "RequestMethod":
         return True
     if not isinstance(member, FunctionType):
         return False
@@ -259,8 +263,7 @@ def _unseeded(thing: Any) -> set[str]:
     """The seeds of a library's function or class that are None unless they are given."""
     if package(getattr(thing, "__module__", None) or "") not in ("harlab", "scipy", "sklearn"):
         return set()
-    function = thing.__init__ if isinstance(thing, type) else thing
-    if not isinstance(function, FunctionType):
+    if not isinstance(thing, type | FunctionType):
         return set()
-    parameters = inspect.signature(function).parameters
+    parameters = inspect.signature(thing).parameters
     return {name for name in SEED_NAMES & set(parameters) if parameters[name].default is None}

@@ -3,6 +3,7 @@
 This reads the bytecode and not the text, because a cell may have been edited since it was run.
 """
 
+import builtins
 import dis
 import re
 import sys
@@ -52,7 +53,7 @@ class References:
         self._in_network = in_network
         cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
         self._closure = {name: cell.cell_contents for name, cell in cells}
-        self._globals = function.__builtins__ | function.__globals__  # type: ignore[attr-defined]
+        self._globals = vars(builtins) | function.__globals__
         self._imported: list[tuple[str, object]] = []
         self._read(function.__code__)
 

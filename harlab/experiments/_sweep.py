@@ -6,6 +6,7 @@ from concurrent.futures import BrokenExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pickle import PicklingError
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
@@ -133,7 +134,7 @@ def _execute(
     """Fit each run, and yield it as soon as it is complete."""
     config = get_config()  # a worker has its own settings of scikit-learn
 
-    def task(index: int) -> tuple[object, ...]:
+    def task(index: int) -> tuple[Any, ...]:
         split = todo[index].split
         positions = Split(split.name, train=split.train, val=split.val, test=split.test)
         run = replace(todo[index], split=positions, arrays={})
