@@ -12,7 +12,7 @@ import harlab
 from harlab import splits, views
 from harlab.views._explorer import Explorer, slider
 from harlab.views._signals import stream
-from harlab.views._style import figure
+from harlab.views._style import figure_dict
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +66,7 @@ def test_the_live_figure_follows_every_control(watch, everyone):
 
 
 def test_an_error_in_a_callback_is_shown():
-    explorer = Explorer(lambda x: figure([], f"{1 / x}"), {"x": slider("x", 1, 0, 1, 1)})
+    explorer = Explorer(lambda x: figure_dict([], f"{1 / x}"), {"x": slider("x", 1, 0, 1, 1)})
     explorer.controls["x"].value = 0
     assert "ZeroDivisionError" in explorer.problem.value
     explorer.controls["x"].value = 1

@@ -14,41 +14,7 @@ The examples start from:
 >>> data = harlab.load("watch")
 """
 
-from harlab.views._abstention import refusals, risk_coverage, threshold_explorer
-from harlab.views._card import card
-from harlab.views._devices import damage, device_explorer, transfer_explorer, worst_windows
-from harlab.views._export import save_figure
-from harlab.views._methods import gains, latent_domains, mixture_explorer
-from harlab.views._overlap import overlap_explorer
-from harlab.views._scores import confusion, draws, grid, per_group
-from harlab.views._signals import neighbours, people, signal_explorer, window_explorer
-from harlab.views._streams import stream_explorer
-from harlab.views._subjects import lottery_explorer, split_explorer, subject_explorer
+import lazy_loader
 
-__all__ = [
-    "card",
-    "confusion",
-    "damage",
-    "device_explorer",
-    "draws",
-    "gains",
-    "grid",
-    "latent_domains",
-    "lottery_explorer",
-    "mixture_explorer",
-    "neighbours",
-    "overlap_explorer",
-    "people",
-    "per_group",
-    "refusals",
-    "risk_coverage",
-    "save_figure",
-    "signal_explorer",
-    "split_explorer",
-    "stream_explorer",
-    "subject_explorer",
-    "threshold_explorer",
-    "transfer_explorer",
-    "window_explorer",
-    "worst_windows",
-]
+# __init__.pyi lists the names. Each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,208 +1,30 @@
-"""Figures and widgets about refusing to answer."""
+"""Plain figures about refusing to answer."""
 
 from collections.abc import Mapping
 from itertools import cycle
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
-from numpy.typing import ArrayLike
 
 from harlab import metrics
-from harlab._validate import as_scores, number
+from harlab._validate import as_scores
 from harlab.experiments import Result
 from harlab.experiments._open_set import is_known
 from harlab.models._abstainer import UNKNOWN
-from harlab.views._explorer import Explorer, dropdown, slider
-from harlab.views._scores import categories, level, named
-from harlab.views._signals import line
-from harlab.views._style import (
-    BLUE,
-    GREY,
-    INK,
-    ORANGE,
-    PALETTE,
-    axis,
-    capital,
-    caption,
-    figure,
-    percent,
-)
-
-_BINS = 40
+from harlab.views._colours import BLUE, PALETTE
+from harlab.views._scores import named
+from harlab.views._style import axis, capital, categories, figure, percent
+from harlab.views._traces import bars, horizontal, line
 
 
-def _confidence(result: Result) -> np.ndarray:
+def confidence_of(result: Result) -> np.ndarray:
     if result.predictions["confidence"].isna().any():
         raise ValueError(
             "This figure needs a confidence for every window. Evaluate a model that has "
             "predict_proba, or give your own table a column 'confidence'."
         )
     return as_scores(result.predictions["confidence"], "confidence")
-
-
-def _of_result(result: Result) -> tuple[np.ndarray, np.ndarray, float]:
-    """Known and unknown scores, and a threshold that refuses just what the result refused."""
-    table = result.predictions
-    known = is_known(table)
-    if known.all() or len(result.runs()) > 1:
-        raise ValueError("Each result must be one run on a split from splits.open_set.")
-    scores = _confidence(result)
-    return scores[known], scores[~known], scores[table["y_pred"] != UNKNOWN].min(initial=np.inf)
-
-
-def _of_tuple(name: str, given: Any) -> tuple[np.ndarray, np.ndarray, float]:
-    """The same, from someone's own arrays."""
-    if not isinstance(given, tuple | list) or len(given) != 3:
-        raise TypeError(
-            f"{name!r} must be a Result, or a tuple of three things: "
-            "(known_scores, unknown_scores, threshold)."
-        )
-    known = as_scores(given[0], f"known_scores of {name!r}")
-    unknown = as_scores(given[1], f"unknown_scores of {name!r}")
-    scores, threshold = np.r_[known, unknown], number(given[2], f"The threshold of {name!r}")
-    if np.isinf(scores).any():
-        raise ValueError(f"Some scores of {name!r} are infinite. Is there a logarithm of zero?")
-    # Compare as the caller would: in float32, a score of 0.9 is a little below the number 0.9.
-    answered = np.concatenate([np.asarray(values) >= given[2] for values in given[:2]])
-    return known, unknown, scores[answered].min(initial=threshold)
-
-
-class _Score:
-    """The scores of known and unknown windows, with the slider's stops and an axis for them."""
-
-    def __init__(self, known: np.ndarray, unknown: np.ndarray, threshold: float) -> None:
-        self.known, self.unknown = known, unknown
-        self.roc = metrics.roc_curve(known, unknown, positive="ood")
-        self.auroc = metrics.auroc(known, unknown)
-        scores = np.r_[known, unknown]
-        self.lowest, self.highest = scores.min(), scores.max()
-        # Squared distances span powers of ten, and would pile up in one bar on a linear axis.
-        self.log = self.highest < 0 and np.median(scores) < -10
-        self.edges = np.histogram_bin_edges(self.place(scores), _BINS)
-
-        # For each kind of window, a stop is the first score that refuses 1%, 2%, ... of them.
-        cuts = np.r_[np.unique(scores), np.inf]
-        last_refused = np.concatenate(
-            [np.sort(kind)[(np.arange(1, 101) * len(kind) - 1) // 100] for kind in (known, unknown)]
-        )
-        quantiles = cuts[np.searchsorted(cuts, last_refused, side="right")]
-        # The validation threshold takes the place of a stop that refuses the same windows.
-        threshold = threshold if threshold <= self.highest else np.inf
-        stops = np.setdiff1d(np.r_[self.lowest, quantiles], cuts[np.searchsorted(cuts, threshold)])
-        self.stops = np.union1d(stops, [threshold])
-        self.start = int(np.searchsorted(self.stops, threshold))
-
-    def place(self, scores: Any) -> Any:
-        return -np.log10(-scores) if self.log else scores
-
-    def rule(self, position: int) -> str:
-        """Which scores are refused, with enough digits to tell this stop from its neighbours."""
-        if np.isinf(threshold := self.stops[position]):
-            return "At every score"
-        near = np.unique([*self.stops[max(0, position - 1) : position + 2], self.highest])
-        digits = next(d for d in range(4, 18) if len({f"{v:.{d}g}" for v in near}) == len(near))
-        return f"Below {threshold:.{digits}g}"
-
-    def histogram(self, scores: np.ndarray, name: str, colour: str) -> dict[str, Any]:
-        edges = self.edges
-        shares = 100 * np.histogram(self.place(scores), edges)[0] / len(scores)
-        bars = {"x": (edges[1:] + edges[:-1]) / 2, "y": shares, "marker": {"color": colour}}
-        return {"type": "bar", "name": name, "opacity": 0.65, "hoverinfo": "skip", **bars}
-
-    def ticks(self) -> dict[str, Any]:
-        if not self.log:
-            return {"tickmode": "auto"}
-        values = -np.outer(10.0 ** np.arange(12), [1, 3]).ravel()
-        texts = [f"{value:,.0f}" for value in values]
-        return {"tickmode": "array", "tickvals": self.place(values).tolist(), "ticktext": texts}
-
-
-def threshold_explorer(
-    results: Mapping[str, Result | tuple[ArrayLike, ArrayLike, float]],
-) -> Explorer:
-    """Slide a threshold over the scores of known and unknown windows.
-
-    A higher score means more familiar, and a window is answered if its score is at least the
-    threshold. The slider starts at the threshold that validation chose. It stops wherever one more
-    percent of the known or of the unknown windows is refused. Equal scores are refused together.
-
-    Parameters
-    ----------
-    results : dict
-        Under each score's name: a `Result` with one run on an open-set split, or a tuple of your
-        own, ``(known_scores, unknown_scores, threshold)``.
-
-    Returns
-    -------
-    Explorer
-        With the controls ``score`` and ``position`` (the number of the slider's stop).
-
-    Examples
-    --------
-    >>> mine = ([0.6, 0.8, 0.9, 1.0], [0.5, 0.7], 0.7)
-    >>> threshold_explorer({"my score": mine}).figure.layout.title.text
-    '<b>Below 0.7: 50% of unknown and 25% of known windows are refused</b>...'
-    """
-    scores = {
-        name: _Score(*(_of_result(given) if isinstance(given, Result) else _of_tuple(name, given)))
-        for name, given in named(results).items()
-    }
-
-    def draw(score: str, position: int) -> go.Figure:
-        s = scores[score]
-        threshold = s.stops[position]
-        refused = [int((values < threshold).sum()) for values in (s.known, s.unknown)]
-        fpr, tpr = 100 * refused[0] / len(s.known), 100 * refused[1] / len(s.unknown)
-        roc: dict[str, Any] = {"xaxis": "x2", "yaxis": "y2", "showlegend": False}
-        curve = 100 * s.roc.iloc[np.linspace(0, len(s.roc) - 1, 400).astype(int)]
-        here = {"x": [fpr], "y": [tpr], "marker": {"color": INK, "size": 12}, "cliponaxis": False}
-        at, margin = s.place(np.clip(threshold, s.lowest, s.highest)), 0.01 * np.ptp(s.edges)
-        cut = {"x0": at, "x1": at, "y0": 0, "y1": 1}
-        unknown, known = (percent(rate / 100, 1).replace(".0%", "%") for rate in (tpr, fpr))
-        return figure(
-            [
-                s.histogram(s.known, "known", BLUE),
-                s.histogram(s.unknown, "unknown", ORANGE),
-                line([0, 100], [0, 100], "chance", GREY, **roc),
-                line(curve["fpr"], curve["tpr"], "ROC", BLUE, 2.5, cliponaxis=False, **roc),
-                {"type": "scatter", "mode": "markers", "name": "threshold", **here, **roc},
-            ],
-            f"{s.rule(position)}: {unknown} of unknown and {known} of known windows are refused",
-            f"Known: {len(s.known) - refused[0]:,} kept, {refused[0]:,} refused. "
-            f"Unknown: {len(s.unknown) - refused[1]:,} kept, {refused[1]:,} refused.",
-            height=460,
-            margin={"l": 60, "r": 20, "t": 105, "b": 50},
-            barmode="overlay",
-            bargap=0,
-            legend={"x": 0, "y": 1, "yanchor": "bottom", "orientation": "h"},
-            shapes=[{"type": "line", "yref": "paper", "line": {"color": INK}, **cut}],
-            annotations=[caption(f"ROC, positive = unknown. AUROC {s.auroc:.2f}", 0.66, 1.01)],
-            xaxis=axis(
-                f"{score} score (left of the line is refused)",
-                domain=[0, 0.55],
-                range=[s.edges[0] - margin, s.edges[-1] + margin],
-                **s.ticks(),
-            ),
-            yaxis=axis("Share of that kind (%)"),
-            xaxis2=axis("FPR: known refused (%)", domain=[0.66, 1], range=[0, 100], anchor="y2"),
-            yaxis2=axis("TPR: unknown refused (%)", range=[0, 100], anchor="x2"),
-        )
-
-    choice = dropdown("Score", list(scores))
-    position = slider("Threshold", 0, 0, 1, 1)
-    position.layout.width, position.style.description_width = "400px", "initial"
-    position.readout = False  # the title gives the threshold itself
-
-    def calibrated(_change: Any = None) -> None:
-        position.max = len(scores[choice.value].stops) - 1
-        position.value = scores[choice.value].start
-
-    calibrated()
-    choice.observe(calibrated, "value")
-    buttons = [("Back to the validation threshold", calibrated)]
-    return Explorer(draw, {"score": choice, "position": position}, buttons)
 
 
 def risk_coverage(results: Mapping[str, Result]) -> go.Figure:
@@ -233,7 +55,7 @@ def risk_coverage(results: Mapping[str, Result]) -> go.Figure:
     for (name, result), (colour, dash) in zip(named(results).items(), styles, strict=False):
         table = result.predictions
         right = table["y_true"] == table.get("y_closed", table["y_pred"])
-        curve = 100 * metrics.risk_coverage(_confidence(result), right)
+        curve = 100 * metrics.risk_coverage(confidence_of(result), right)
         areas[name] = 100 * metrics.aurc(table["confidence"], right)
         traces.append(line(curve["coverage"], curve["risk"], f"{name} ({areas[name]:.1f})", colour))
         traces[-1]["line"] |= {"dash": dash, "width": 2.5}
@@ -275,11 +97,11 @@ def refusals(result: Result, by: str = "subject") -> go.Figure:
     known = result.predictions[is_known(result.predictions)]
     overall = 100 * (known["y_pred"] == UNKNOWN).mean()
     return figure(
-        [{"type": "bar", "x": shares.index.astype(str), "y": shares, "marker": {"color": BLUE}}],
+        [bars(shares.index.astype(str), shares, BLUE)],
         f"{percent(overall / 100)} of known windows are refused. For {by} {shares.idxmax()} it is "
         f"{percent(shares.max() / 100)}.",
         "The model was trained on every one of these activities. The dashed line is the average.",
-        shapes=[level(overall)],
+        shapes=[horizontal(overall)],
         xaxis=categories(f"{capital(by)}, most refused first", shares.index.astype(str)),
         yaxis=axis("Known windows refused (%)"),
     )

@@ -15,10 +15,19 @@ from harlab.experiments._open_set import closed_set
 from harlab.experiments._result import _column
 from harlab.experiments._trace import Trace
 from harlab.shifts import simulate_device
-from harlab.views._explorer import Explorer, dropdown, slider
-from harlab.views._scores import classes, confusion_trace, grid_trace, named
-from harlab.views._signals import three_axes, typical
-from harlab.views._style import BLUE, GREY, RED, as_typed, axis, caption, figure, percent
+from harlab.views._colours import BLUE, GREY, RED
+from harlab.views._explorer import Explorer, dropdown, position_of, slider
+from harlab.views._heat_maps import (
+    classes,
+    columns_axis,
+    confusion_map,
+    confusion_shares,
+    heat_map,
+    rows_axis,
+)
+from harlab.views._scores import named
+from harlab.views._style import Json, axis, caption, figure, figure_dict, percent
+from harlab.views._traces import SECOND_PANEL, SENSOR_LABELS, bars, three_axes, typical
 
 _LIVE_WINDOWS = 5000  # more would take too long to score at each position of a slider
 _FAULTS = {
@@ -57,44 +66,35 @@ def transfer_explorer(results: Mapping[str, Result], by: str = "device") -> Expl
     tables = {name: closed_set(result.predictions) for name, result in named(results).items()}
     scores = pd.DataFrame({name: 100 * r.by(by)["macro_f1"] for name, r in results.items()}).T
     scores = scores.rename(index=str, columns=str)
+    if scores.isna().all(axis=None):
+        raise ValueError(f"Each {by} has one activity only, so it has no F1. Use views.per_group.")
     labels = classes(pd.concat(tables.values()))
-    cells = {"type": "category", "showgrid": False}
 
-    def draw(train: str, test: str) -> go.Figure:
-        table = list(tables.values())[scores.index.get_loc(train)]
-        rows = table[_column(table, by).astype(str) == test]
+    def draw(train: str, test: str) -> Json:
+        rows = tables[train][_column(tables[train], by).astype(str) == test]
         x, y = scores.columns.get_loc(test), scores.index.get_loc(train)
         corners = {"x0": x - 0.5, "x1": x + 0.5, "y0": y - 0.5, "y1": y + 0.5}
-        return figure(
-            [
-                grid_trace(scores, zmin=0, zmax=100),
-                confusion_trace(rows, labels, xaxis="x2", yaxis="y2"),
-            ],
+        return figure_dict(
+            [heat_map(scores), confusion_map(confusion_shares(rows, labels)) | SECOND_PANEL],
             f"Trained on {train}, tested on {test}: macro-F1 {percent(scores[test][train] / 100)}",
             "Click a cell on the left to see its confusion matrix on the right.",
             height=480,
             shapes=[{"type": "rect", "line": {"color": RED, "width": 4}, **corners}],
             annotations=[caption("Macro-F1 (%)", 0, 1), caption("What it was called (%)", 0.55, 1)],
-            xaxis=axis("Tested on", domain=[0, 0.3], **cells),
-            yaxis=axis("Trained on", autorange="reversed", **cells),
-            xaxis2=axis("Predicted activity", domain=[0.55, 1], anchor="y2", **cells),
-            yaxis2=axis("True activity", anchor="x2", autorange="reversed", **cells),
+            xaxis=columns_axis("Tested on", domain=[0, 0.3]),
+            yaxis=rows_axis("Trained on"),
+            xaxis2=columns_axis("Predicted activity", domain=[0.55, 1], anchor="y2"),
+            yaxis2=rows_axis("True activity", anchor="x2"),
         )
 
-    if scores.isna().all(axis=None):
-        raise ValueError(f"Each {by} has one activity only, so it has no F1. Use views.per_group.")
+    def choose(x: object, y: object) -> None:
+        test.index, train.index = position_of(x, test.options), position_of(y, train.options)
+
     worst = scores.stack().idxmin()
-    controls = {
-        "train": dropdown("Trained on", scores.index.tolist(), worst[0]),
-        "test": dropdown("Tested on", scores.columns.tolist(), worst[1]),
-    }
-
-    def choose(test: str, train: str) -> None:
-        for control, clicked in [(controls["train"], train), (controls["test"], test)]:
-            control.index = [as_typed(name) for name in control.options].index(str(clicked))
-
-    explorer = Explorer(draw, controls)
-    explorer.on_click([0], choose)
+    train = dropdown("Trained on", scores.index.tolist(), worst[0])
+    test = dropdown("Tested on", scores.columns.tolist(), worst[1])
+    explorer = Explorer(draw, {"train": train, "test": test})
+    explorer.on_click(choose)
     return explorer
 
 
@@ -126,10 +126,10 @@ def device_explorer(model: BaseEstimator, data: Windows) -> Explorer:
     >>> explorer.figure.layout.title.text
     '<b>Accuracy on the simulated device: 17.1% (+0.0 points)</b>...'
     """
-    sample = data[np.linspace(0, len(data) - 1, min(len(data), _LIVE_WINDOWS)).round().astype(int)]
-    scored = (
-        f"all {len(data):,}" if len(sample) == len(data) else f"{len(sample):,} of {len(data):,}"
-    )
+    sample, scored = data, f"all {len(data):,}"
+    if len(data) > _LIVE_WINDOWS:
+        sample = data[np.linspace(0, len(data) - 1, _LIVE_WINDOWS).round().astype(int)]
+        scored = f"{len(sample):,} of {len(data):,}"
     before = 100 * metrics.accuracy(sample.y, model.predict(sample.X))
     shown = np.argsort(sample.X[:, :3].std(axis=2).sum(axis=1))[int(0.9 * len(sample))]
     original = three_axes(data, sample.X[shown], "acc", showlegend=False)
@@ -142,23 +142,19 @@ def device_explorer(model: BaseEstimator, data: Windows) -> Explorer:
         X = simulate_device(sample.X, data.channels, data.rate, **faults)
         return X, 100 * metrics.accuracy(sample.y, model.predict(X))
 
-    def draw(clip: float, **faults: Any) -> go.Figure:
+    def draw(clip: float, **faults: Any) -> Json:
         # The top of the slider is no clipping at all, even when gain makes the signal larger.
         X, after = simulated(clip=clip if clip < widest else None, **faults)
-        bars = {"x": ["real", "simulated"], "y": [before, after], "texttemplate": "%{y:.1f}"}
-        look = {"marker": {"color": [GREY, BLUE]}, "showlegend": False}
-        return figure(
-            [
-                *original,
-                *three_axes(data, X[shown], "acc"),
-                {"type": "bar", "xaxis": "x2", "yaxis": "y2", **bars, **look},
-            ],
+        accuracy = bars(["real", "simulated"], [before, after], [GREY, BLUE], showlegend=False)
+        accuracy |= SECOND_PANEL | {"texttemplate": "%{y:.1f}"}
+        return figure_dict(
+            [*original, *three_axes(data, X[shown], "acc"), accuracy],
             f"Accuracy on the simulated device: {percent(after / 100, 1)} "
             f"({after - before:+z.1f} points)",
             f"Left: one window of {sample.y[shown]}, real (dotted) and simulated (solid). "
             f"Right: {scored} test windows.\n{limits}",
             height=390,
-            margin={"l": 60, "r": 20, "t": 90, "b": 50},
+            top=90,
             legend={"title": {"text": "Axis"}, "x": 0.66},
             xaxis=axis("Time (s)", domain=[0, 0.65]),
             yaxis=axis("Acceleration (g)"),
@@ -186,17 +182,15 @@ def device_explorer(model: BaseEstimator, data: Windows) -> Explorer:
         return any(before - simulated(**trial)[1] >= 10 for trial in trials)
 
     mild = [text for name, text in _FAULTS.items() if not costs_ten_points(name)]
-    limits = (
-        f"Never costs ten points, even at the ends of its slider: {', '.join(mild)}."
-        if mild
-        else "Each slider alone can cost ten points or more."
-    )
+    limits = "Each slider alone can cost ten points or more."
+    if mild:
+        limits = f"Never costs ten points, even at the ends of its slider: {', '.join(mild)}."
 
     def reset() -> None:
         for name, value in faultless.items():
             controls[name].value = value
 
-    return Explorer(draw, controls, [("Reset", reset)])
+    return Explorer(draw, controls, {"Reset": reset})
 
 
 def damage(trace: Trace) -> go.Figure:
@@ -223,12 +217,11 @@ def damage(trace: Trace) -> go.Figure:
     """
     channels, bands = 100 * trace.channels["damage"], 100 * trace.bands["damage"]
 
-    def bars(values: Any, **more: Any) -> dict[str, Any]:
-        colours = [RED if name == values.idxmax() else GREY for name in values.index]
-        return {"type": "bar", "x": values.index, "y": values, "marker": {"color": colours}, **more}
+    def worst_in_red(points: pd.Series) -> Json:
+        return bars(points.index, points, np.where(points.index == points.idxmax(), RED, GREY))
 
     return figure(
-        [bars(channels), bars(bands, xaxis="x2")],
+        [worst_in_red(channels), worst_in_red(bands) | {"xaxis": "x2"}],
         f"Most damaging: the channel {channels.idxmax()}, and the {bands.idxmax()} band",
         "A bar is the accuracy lost by taking just that part from the other device.",
         showlegend=False,
@@ -266,21 +259,19 @@ def worst_windows(trace: Trace) -> go.Figure:
     worst = trace.windows[trace.windows["y_true"].isin(trace.home.y)]
     worst = worst.drop_duplicates("y_true").head(3)
     sensor = "gyro" if "gyro" in trace.channels["damage"].idxmax() else "acc"
-    unit = "Rotation (rad/s)" if sensor == "gyro" else "Acceleration (g)"
     traces, captions, layout = [], [], {}
     for i, row in enumerate(worst.itertuples()):
-        left, x = i / len(worst), f"x{i + 1}" if i else "x"
+        left, x = i / len(worst), f"x{i + 1}"
         usual = typical(trace.home.X[trace.home.y == row.y_true])
-        traces += three_axes(
-            trace.away, trace.away.X[row.window], sensor, xaxis=x, showlegend=not i
-        )
+        failed = trace.away.X[row.window]
+        traces += three_axes(trace.away, failed, sensor, xaxis=x, showlegend=not i)
         traces += three_axes(trace.home, usual, sensor, xaxis=x, yaxis="y2", showlegend=False)
         captions += [
             caption(f"Away: {row.y_true},\ncalled {row.y_pred}", left, 0.92),
             caption(f"Home: {row.y_true}", left, 0.4),
         ]
         domain = [left, left + 0.9 / len(worst)]
-        layout[x.replace("x", "xaxis")] = axis("Time (s)", domain=domain, anchor="y2")
+        layout[f"xaxis{i + 1}"] = axis("Time (s)", domain=domain, anchor="y2")
     return figure(
         traces,
         "The windows worst hit, and what the model was used to",
@@ -290,7 +281,7 @@ def worst_windows(trace: Trace) -> go.Figure:
         height=500,
         annotations=captions,
         legend={"title": {"text": "Axis"}},
-        yaxis=axis(unit, domain=[0.52, 0.92]),
-        yaxis2=axis(unit, domain=[0, 0.4], matches="y"),
+        yaxis=axis(SENSOR_LABELS[sensor], domain=[0.52, 0.92]),
+        yaxis2=axis(SENSOR_LABELS[sensor], domain=[0, 0.4], matches="y"),
         **layout,
     )

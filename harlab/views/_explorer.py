@@ -1,99 +1,114 @@
-"""A live figure: controls above, and a function that draws a plain figure from their values."""
+"""A live figure: controls above, and a function that describes a figure from their values."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from html import escape
-from typing import Any
 
 import ipywidgets as widgets
 import plotly.graph_objects as go
+from plotly.callbacks import Points
 from plotly.io.json import to_json_plotly
+
+from harlab.views._style import Json, as_typed
+
+Action = Callable[[], None]
+_SLIDER = {"layout": {"width": "360px"}, "style": {"description_width": "125px"}}
 
 
 class Explorer(widgets.VBox):
-    """Calls ``draw(**values)`` when a control changes. It must always draw the same traces."""
+    """Calls ``draw(**values)`` when a control changes. It must always draw the same traces.
+
+    `draw` returns a dict and not a plotly figure, because plotly is slow to check values. Only the
+    values that changed are given to it.
+    """
 
     def __init__(
         self,
-        draw: Callable[..., go.Figure],
+        draw: Callable[..., Json],
         controls: dict[str, widgets.Widget],
-        buttons: Sequence[tuple[str, Callable[[], None]]] = (),
+        buttons: Mapping[str, Action] | None = None,
     ) -> None:
         self.controls = controls
         self.problem = widgets.HTML()
         self._draw = draw
-        self._paused = False
-        self.live = go.FigureWidget(first := self.figure)
-        self._shown = _parts(first)
+        self._busy = False
+        self._drawn = self._describe()
+        self._sent = [_as_text(part) for part in _parts(self._drawn)]
+        self.live = go.FigureWidget(self._drawn)
         for control in controls.values():
-            control.observe(self._changed, "value")
-        self.buttons = [self._button(*button) for button in buttons]
+            control.observe(lambda _change: self.act(), "value")
+        self.buttons = [self._button(*button) for button in (buttons or {}).items()]
         bar = widgets.Box([*controls.values(), *self.buttons], layout={"flex_flow": "row wrap"})
         super().__init__([bar, self.problem, self.live])
 
     @property
     def figure(self) -> go.Figure:
         """A plain figure of the present state."""
-        return self._draw(**{name: control.value for name, control in self.controls.items()})
+        return go.Figure(self._describe())
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+    def _repr_mimebundle_(self, **options: object) -> Json:
         """The widget, and the plain figure that stands in for it in a saved notebook."""
-        *traces, layout = self._shown
-        still = json.loads(to_json_plotly({"data": traces, "layout": layout}))
+        still = json.loads(go.Figure(self._drawn).to_json())
         return super()._repr_mimebundle_(**options) | {"application/vnd.plotly.v1+json": still}
 
-    def on_click(self, traces: Sequence[int], handler: Callable[[Any, Any], None]) -> None:
-        """Call ``handler(x, y)`` for a click on a point of one of these traces."""
+    def on_click(self, handler: Callable[[object, object], None]) -> None:
+        """Call ``handler(x, y)`` for a click on a point of the first trace."""
 
-        def clicked(_trace: Any, points: Any, _state: Any) -> None:
+        def clicked(_trace: object, points: Points, _state: object) -> None:
             if points.xs:
                 self.act(lambda: handler(points.xs[0], points.ys[0]))
 
-        for trace in traces:
-            self.live.data[trace].on_click(clicked)
+        self.live.data[0].on_click(clicked)
 
-    def act(self, action: Callable[[], None] = lambda: None) -> None:
+    def act(self, action: Action = lambda: None) -> None:
         """Do something, then redraw once. A callback's exception shows nowhere unless we do."""
+        if self._busy:  # an action is setting a control, and will redraw when it has finished
+            return
+        self._busy = True
         try:
-            with self._pause():
-                action()
-            parts, lives = _parts(self.figure), [*self.live.data, self.live.layout]
-            with self.live.batch_update():  # plotly is slow to set a value, so set only new ones
-                for live, old, new in zip(lives, self._shown, parts, strict=True):
-                    for name in old.keys() | new.keys():
-                        if to_json_plotly(old.get(name)) != to_json_plotly(new.get(name)):
-                            live[name] = new.get(name)
-            self._shown = parts
+            action()
+            self._redraw()
             self.problem.value = ""
         except Exception as error:
             reason = escape(f"{type(error).__name__}: {error}")
             self.problem.value = f"<b>The figure could not be updated.</b> {reason}"
-
-    def _changed(self, _change: Any) -> None:
-        if not self._paused:
-            self.act()
-
-    @contextmanager
-    def _pause(self) -> Iterator[None]:
-        self._paused = True
-        try:
-            yield
         finally:
-            self._paused = False
+            self._busy = False
 
-    def _button(self, label: str, action: Callable[[], None]) -> widgets.Button:
+    def _describe(self) -> Json:
+        return self._draw(**{name: control.value for name, control in self.controls.items()})
+
+    def _redraw(self) -> None:
+        drawn, live = self._describe(), [*self.live.data, self.live.layout]
+        texts = [_as_text(part) for part in _parts(drawn)]
+        with self.live.batch_update():
+            for shown, part, old, new in zip(live, _parts(drawn), self._sent, texts, strict=True):
+                for name in old.keys() | new.keys():
+                    if old.get(name) != new.get(name):
+                        shown[name] = part.get(name)
+        self._drawn, self._sent = drawn, texts
+
+    def _button(self, label: str, action: Action) -> widgets.Button:
         button = widgets.Button(description=label, layout={"width": "auto"})
         button.on_click(lambda _: self.act(action))
         return button
 
 
-def _parts(figure: go.Figure) -> list[dict[str, Any]]:
-    """The properties of each trace, and then those of the layout."""
-    return [part.to_plotly_json() for part in (*figure.data, figure.layout)]
+def _parts(figure: Json) -> list[Json]:
+    return [*figure["data"], figure["layout"]]
 
 
-def dropdown(label: str, options: Sequence[Any], value: Any = None) -> widgets.Dropdown:
+def _as_text(part: Json) -> dict[str, str]:
+    """Each property as JSON. Unlike arrays, texts can be compared with ==."""
+    return {name: to_json_plotly(value) for name, value in part.items()}
+
+
+def position_of(clicked: object, names: Iterable[object]) -> int:
+    """Which of the names on an axis a click was on."""
+    return [as_typed(name) for name in names].index(str(clicked))
+
+
+def dropdown(label: str, options: Sequence[object], value: object = None) -> widgets.Dropdown:
     return widgets.Dropdown(
         description=label,
         options=list(options),
@@ -105,24 +120,10 @@ def dropdown(label: str, options: Sequence[Any], value: Any = None) -> widgets.D
 
 def slider(label: str, value: float, low: float, high: float, step: float) -> widgets.Widget:
     # The browser can send 3.9999999 for 4, so whole steps get a slider of integers.
-    return (widgets.IntSlider if isinstance(step, int) else widgets.FloatSlider)(
-        value,
-        description=label,
-        min=low,
-        max=high,
-        step=step,
-        readout_format="d" if isinstance(step, int) else ".2f",
-        layout={"width": "360px"},
-        style={"description_width": "125px"},
-    )
+    kind = widgets.IntSlider if isinstance(step, int) else widgets.FloatSlider
+    return kind(value, description=label, min=low, max=high, step=step, **_SLIDER)
 
 
-def stops(label: str, options: Sequence[Any], value: Any) -> widgets.SelectionSlider:
+def stops(label: str, options: Sequence[object], value: object) -> widgets.SelectionSlider:
     """A slider over values that were computed beforehand."""
-    return widgets.SelectionSlider(
-        description=label,
-        options=list(options),
-        value=value,
-        layout={"width": "360px"},
-        style={"description_width": "125px"},
-    )
+    return widgets.SelectionSlider(description=label, options=list(options), value=value, **_SLIDER)

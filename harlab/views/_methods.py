@@ -1,35 +1,22 @@
 """Figures and widgets that compare ways of training."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from itertools import cycle
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
-from sklearn.metrics import adjusted_mutual_info_score
 
 from harlab import metrics
 from harlab._validate import same_length
 from harlab.experiments import Result
+from harlab.views._colours import BLUE, GREY, INK, PALETTE, RED, SYMBOLS
 from harlab.views._explorer import Explorer, dropdown, slider
-from harlab.views._scores import grid_trace, named
-from harlab.views._style import (
-    ABOVE,
-    BLUE,
-    GREY,
-    INK,
-    PALETTE,
-    RED,
-    SYMBOLS,
-    axis,
-    capital,
-    caption,
-    figure,
-    percent,
-    wrapped,
-)
+from harlab.views._heat_maps import columns_axis, heat_map, rows_axis, wrapped
+from harlab.views._scores import percentages
+from harlab.views._style import ABOVE, Json, axis, capital, caption, figure, figure_dict, percent
+from harlab.views._traces import dots, line, vertical
 
 
 def gains(results: Mapping[str, Result], by: str = "subject") -> go.Figure:
@@ -57,7 +44,7 @@ def gains(results: Mapping[str, Result], by: str = "subject") -> go.Figure:
     >>> gains({"old": old, "new": new}).layout.title.text
     '<b>Above old: new</b>...'
     """
-    people = {name: 100 * r.by("subject")["accuracy"] for name, r in named(results).items()}
+    people = percentages(results, "subject")
     base, *others = names = list(people)
     if not others:
         raise ValueError("A comparison needs two or more results, with the baseline first.")
@@ -70,32 +57,21 @@ def gains(results: Mapping[str, Result], by: str = "subject") -> go.Figure:
     if paired["low"].isna().all():
         title = "Under five test subjects are too few for intervals"
 
-    def dots(x: Any, name: str, colour: str, symbol: str, size: int) -> dict[str, Any]:
-        marker = {"color": colour, "symbol": symbol, "size": size}
-        return {
-            "mode": "markers",
-            "x": x,
-            "y": names,
-            "name": name,
-            "marker": marker,
-            "xaxis": "x2",
-        }
-
-    arms = {"array": paired["high"] - paired["difference"], "color": INK}
-    arms |= {"arrayminus": paired["difference"] - paired["low"]}
-    worst = [100 * result.by(by)["accuracy"].min() for result in results.values()]
-    zero = {"x0": 0, "x1": 0, "yref": "paper", "y0": 0, "y1": 1, "line": {"color": GREY}}
+    means = [scores.mean() for scores in people.values()]
+    worst = [scores.min() for scores in percentages(results, by).values()]
+    gain = paired["difference"]
+    interval = {"array": paired["high"] - gain, "arrayminus": gain - paired["low"], "color": INK}
     return figure(
         [
-            dots([each.mean() for each in people.values()], "mean of subjects", BLUE, "circle", 16),
-            dots(worst, f"worst {by}", RED, "diamond", 9),  # smaller, so that a tie shows both
-            {"mode": "markers", "x": paired["difference"], "y": others, "error_x": arms}
-            | {"marker": {"color": INK, "size": 9}, "showlegend": False, "name": "gain"},
+            # The first dots are the larger, so that a tie shows both.
+            dots(means, names, "mean of subjects", BLUE, size=16) | {"xaxis": "x2"},
+            dots(worst, names, f"worst {by}", RED, symbol="diamond") | {"xaxis": "x2"},
+            dots(gain, others, "gain", INK) | {"error_x": interval, "showlegend": False},
         ],
         title,
         f"Left: the mean gain over {paired['n'].iloc[0]} test subjects, with its 95% interval.",
         height=200 + 40 * len(names),
-        shapes=[{"type": "line", **zero}],
+        shapes=[vertical(0, GREY)],
         legend=ABOVE,
         xaxis=axis(f"Gain over {base} (points)", domain=[0, 0.46]),
         xaxis2=axis("Accuracy (%)", domain=[0.54, 1], anchor="y"),
@@ -130,9 +106,8 @@ def mixture_explorer(results: Mapping[str, Result], by: str) -> Explorer:
     >>> explorer.figure.layout.title.text
     '<b>If 10% of windows are left, mine leads with 90.0%</b>...'
     """
-    tables = {name: result.by(by) for name, result in named(results).items()}
-    scores = pd.DataFrame({name: 100 * table["accuracy"] for name, table in tables.items()})
-    sizes = next(iter(tables.values()))["n"]
+    scores = pd.DataFrame(percentages(results, by))
+    sizes = next(iter(results.values())).by(by)["n"]
     if len(sizes) < 2:
         raise ValueError(f"A mixture needs two or more values of {by!r} among the test windows.")
     shares = np.arange(0, 101, 5)
@@ -141,18 +116,12 @@ def mixture_explorer(results: Mapping[str, Result], by: str) -> Explorer:
         rest = sizes.drop(group) @ scores.drop(group) / sizes.drop(group).sum()
         lines[group] = rest.to_numpy() + np.outer(shares / 100, scores.loc[group] - rest)
 
-    def draw(group: Any, share: int) -> go.Figure:
-        now = lines[group][share // 5]
-        styles = zip(tables, lines[group].T, cycle(PALETTE), cycle(SYMBOLS))
-        traces = [
-            {"mode": "lines+markers", "name": name, "x": shares, "y": y}
-            | {
-                "line": {"color": colour},
-                "marker": {"symbol": symbol, "size": 11 * (shares == share)},
-            }
-            for name, y, colour, symbol in styles
-        ]
-        return figure(
+    def draw(group: Hashable, share: int) -> Json:
+        now, traces = lines[group][share // 5], []
+        for name, y, colour, symbol in zip(scores, lines[group].T, cycle(PALETTE), cycle(SYMBOLS)):
+            marker = {"symbol": symbol, "size": np.where(shares == share, 11, 0)}
+            traces.append(line(shares, y, name, colour, 2, mode="lines+markers", marker=marker))
+        return figure_dict(
             traces,
             f"If {share}% of windows are {group}, {scores.columns[now.argmax()]} leads with "
             f"{percent(now.max() / 100, 1)}",
@@ -163,11 +132,8 @@ def mixture_explorer(results: Mapping[str, Result], by: str) -> Explorer:
             yaxis=axis("Accuracy (%)"),
         )
 
-    controls = {
-        "group": dropdown(capital(by), sizes.index.tolist(), scores.iloc[:, 0].idxmin()),
-        "share": slider("Its share (%)", 50, 0, 100, 5),
-    }
-    return Explorer(draw, controls)
+    group = dropdown(capital(by), sizes.index.tolist(), scores.iloc[:, 0].idxmin())
+    return Explorer(draw, {"group": group, "share": slider("Its share (%)", 50, 0, 100, 5)})
 
 
 def latent_domains(domains: ArrayLike, known: pd.DataFrame) -> go.Figure:
@@ -191,28 +157,28 @@ def latent_domains(domains: ArrayLike, known: pd.DataFrame) -> go.Figure:
     >>> latent_domains([0, 0, 1, 1], known).layout.title.text
     '<b>The latent domains follow subject most closely</b>...'
     """
+    from sklearn.metrics import adjusted_mutual_info_score
+
     domains = np.asarray(domains)
     same_length(domains=domains, known=known)
     known, domains = known[domains >= 0], domains[domains >= 0]
     agreement = {name: adjusted_mutual_info_score(known[name], domains) for name in known}
     traces, captions, layout = [], [], {}
-    for i, name in enumerate(known):
+    for n, name in enumerate(known, start=1):
         table = 100 * pd.crosstab(known[name].to_numpy(), domains, normalize="index")
-        n, left = str(i + 1) if i else "", (i + 0.36 * bool(i)) / known.shape[1]
-        traces.append(grid_trace(table, zmin=0, zmax=100, xaxis=f"x{n}", yaxis=f"y{n}"))
+        left = (n - 0.64) / known.shape[1] if n > 1 else 0  # leaves room for the names of the rows
+        traces.append(heat_map(table, xaxis=f"x{n}", yaxis=f"y{n}"))
         captions.append(caption(f"{capital(name)}: agreement {agreement[name]:.2f}", left, 1))
-        plain = {"type": "category", "showgrid": False}
-        span = [left, (i + 1) / known.shape[1]]
-        layout[f"xaxis{n}"] = axis("Latent domain", domain=span, anchor=f"y{n}", **plain)
-        layout[f"yaxis{n}"] = axis(None, autorange="reversed", anchor=f"x{n}", **plain)
-        layout[f"yaxis{n}"] |= wrapped(table.index)
+        span = [left, n / known.shape[1]]
+        layout[f"xaxis{n}"] = columns_axis("Latent domain", domain=span, anchor=f"y{n}")
+        layout[f"yaxis{n}"] = rows_axis(None, anchor=f"x{n}", **wrapped(table.index))
     return figure(
         traces,
         f"The latent domains follow {max(agreement, key=agreement.__getitem__)} most closely",
         "A row adds up to 100% of its windows. Agreement is 0 for chance, and 1 for the same "
         "groups.",
         height=460,
-        margin={"l": 60, "r": 20, "t": 105, "b": 50},
+        top=105,
         annotations=captions,
         **layout,
     )

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
+from harlab.views._colours import BLUE, GREEN, ORANGE, RED
 from harlab.views._explorer import Explorer, stops
-from harlab.views._style import BLUE, GREEN, ORANGE, RED, axis, caption, figure, percent
+from harlab.views._style import Json, axis, caption, figure_dict, percent
+from harlab.views._traces import SECOND_PANEL, bars, dots
 
-_SKETCHED = 10
-_TESTED = [2, 6, 7]
+_SKETCH = [("training window", [1, 2, 4, 5, 6, 9, 10], BLUE), ("test window", [3, 7, 8], ORANGE)]
 
 
 def overlap_explorer(scores: pd.DataFrame) -> Explorer:
@@ -35,34 +35,27 @@ def overlap_explorer(scores: pd.DataFrame) -> Explorer:
     """
     labels = [f"{100 * overlap:g}%" for overlap in scores.index]
 
-    def draw(overlap: str) -> go.Figure:
-        at = labels.index(overlap)
-        row, starts = scores.iloc[at], np.arange(_SKETCHED) * (1 - scores.index[at])
-        tested, traces = np.isin(np.arange(_SKETCHED), _TESTED), []
-        for name, rows, colour in [("training", ~tested, BLUE), ("test", tested, ORANGE)]:
-            place = {"base": starts[rows], "x": np.ones(rows.sum()), "y": np.flatnonzero(rows) + 1}
-            traces.append(
-                {"type": "bar", "orientation": "h", "name": f"{name} window", "width": 0.8, **place}
-            )
-            traces[-1]["marker"] = {"color": colour}
-        for name, colour, symbol in [("random", RED, "diamond"), ("subject", GREEN, "circle")]:
-            sizes = np.where(np.arange(len(labels)) == at, 16, 6)
-            line = {"x": labels, "y": 100 * scores[name].to_numpy(), "xaxis": "x2", "yaxis": "y2"}
-            marker = {"color": colour, "symbol": symbol, "size": sizes}
-            traces.append(
-                {"mode": "lines+markers", "name": f"{name} split", "marker": marker, **line}
-            )
+    def draw(overlap: str) -> Json:
+        row, traces = scores.iloc[labels.index(overlap)], []
+        for name, numbers, colour in _SKETCH:
+            starts = (np.array(numbers) - 1) * (1 - row.name)
+            windows = bars(np.ones(len(numbers)), numbers, colour, name=name, base=starts)
+            traces.append(windows | {"orientation": "h", "width": 0.8})
+        sizes = [16 if label == overlap else 6 for label in labels]
+        for by, colour, symbol in [("random", RED, "diamond"), ("subject", GREEN, "circle")]:
+            curve = dots(labels, 100 * scores[by], f"{by} split", colour, symbol=symbol, size=sizes)
+            traces.append(curve | SECOND_PANEL | {"mode": "lines+markers"})
         gap = round(100 * (row.random - row.subject), 1)
-        return figure(
+        return figure_dict(
             traces,
             f"At {overlap} overlap, a random split {'loses' if gap < 0 else 'adds'} "
             f"{abs(gap):.1f} points",
             f"{percent(row.leaked)} of its test windows share samples with a training window.",
+            top=105,
             barmode="overlay",
-            margin={"l": 60, "r": 20, "t": 105, "b": 50},
             annotations=[caption("A sketch of a random split", 0, 1), caption("Measured", 0.55, 1)],
-            xaxis=axis("Time (window lengths)", domain=[0, 0.44], range=[0, _SKETCHED]),
-            yaxis=axis("Window", range=[_SKETCHED + 0.6, 0.4], showgrid=False),
+            xaxis=axis("Time (window lengths)", domain=[0, 0.44], range=[0, 10]),
+            yaxis=axis("Window", range=[10.6, 0.4], showgrid=False),
             xaxis2=axis("Overlap", domain=[0.55, 1], anchor="y2", type="category"),
             yaxis2=axis("Accuracy (%)", anchor="x2"),
         )

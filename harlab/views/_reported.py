@@ -1,29 +1,24 @@
 """The numbers that a class reported."""
 
 from collections.abc import Mapping, Sequence
-from itertools import cycle
 
-import numpy as np
 import plotly.graph_objects as go
 
-from harlab.views._style import PALETTE, axis, figure
+from harlab.views._style import axis, figure, labelled_rows
+from harlab.views._traces import row_of_dots
 
 
 def class_lottery(reported: Mapping[str, Sequence[float]], what: str) -> go.Figure:
-    """A row of dots for each data set: one dot a student."""
-    traces, labels = [], []
-    for row, ((name, values), colour) in enumerate(zip(reported.items(), cycle(PALETTE))):
-        jitter = np.linspace(-0.25, 0.25, len(values) + 2)[1:-1]
-        dots = {"color": colour, "size": 9, "opacity": 0.8}
-        traces.append({"mode": "markers", "x": values, "y": row + jitter, "marker": dots})
-        labels.append(f"{name} (n = {len(values)})\n{min(values):.1f} to {max(values):.1f}")
-    rows = {"tickvals": list(range(len(labels))), "ticktext": labels, "showgrid": False}
+    """A row of dots for each data set, with one dot per student."""
+    labels = [
+        f"{name} (n = {len(x)})\n{min(x):.1f} to {max(x):.1f}" for name, x in reported.items()
+    ]
     return figure(
-        traces,
+        [row_of_dots(values, row, name) for row, (name, values) in enumerate(reported.items())],
         "The lottery, played by the class",
         "A dot is what one student's notebook reported. It is unchecked, and earns no mark.",
         height=160 + 80 * len(labels),
         showlegend=False,
         xaxis=axis(f"{what} (%)"),
-        yaxis=axis(None, range=[len(labels) - 0.5, -0.5], **rows),
+        yaxis=labelled_rows(labels),
     )

@@ -1,16 +1,19 @@
 """A widget about test-time adaptation."""
 
 from itertools import product
-from typing import Any
 
 import numpy as np
-import plotly.graph_objects as go
 from scipy.ndimage import uniform_filter1d
 from sklearn.base import BaseEstimator
 
+from harlab import adapt
+from harlab.adapt._stream import ORDERS
 from harlab.data import Windows
+from harlab.experiments._adapted import outcomes
+from harlab.views._colours import BLUE, GREY, ORANGE
 from harlab.views._explorer import Explorer, dropdown, stops
-from harlab.views._style import BLUE, GREY, ORANGE, axis, figure, percent
+from harlab.views._style import Json, axis, figure_dict, percent
+from harlab.views._traces import line
 
 _METHODS = ("BatchNorm", "Tent", "T3A", "OFTTA", "AdaBN")
 _BATCH_SIZES = (16, 64, 256)
@@ -42,13 +45,10 @@ def stream_explorer(model: BaseEstimator, data: Windows) -> Explorer:
     >>> stream_explorer(model, few).controls["method"].options
     ('BatchNorm', 'Tent', 'T3A', 'OFTTA', 'AdaBN')
     """
-    from harlab import adapt  # it loads torch
-    from harlab.adapt._stream import ORDERS
-    from harlab.experiments._adapted import outcomes
-
     budgets = [*(budget for budget in _BUDGETS if budget < len(data)), "all"]
 
-    def setting(method: str, order: str, batch_size: int, budget: Any) -> tuple[Any, ...]:
+    def setting(method: str, order: str, batch_size: int, budget: int | str) -> tuple:
+        """AdaBN sees all its windows at once, so one batch size stands for all."""
         return method, order, _BATCH_SIZES[0] if method == "AdaBN" else batch_size, budget
 
     grid = product(_METHODS, ORDERS, _BATCH_SIZES, budgets)
@@ -63,14 +63,14 @@ def stream_explorer(model: BaseEstimator, data: Windows) -> Explorer:
     turns = {key[1]: stream._ordered(everything, data.y) for key, stream in streams.items()}
     shown = everything[:: max(1, len(data) // 250)]
 
-    def along(right: np.ndarray, order: str, name: str, colour: str) -> dict[str, Any]:
+    def along(right: np.ndarray, order: str, name: str, colour: str) -> Json:
         smooth = uniform_filter1d(100.0 * right[turns[order]], _SMOOTHING)[shown].round(1)
-        return {"mode": "lines", "x": shown, "y": smooth, "name": name, "line": {"color": colour}}
+        return line(shown, smooth, name, colour, 2)
 
-    def draw(method: str, order: str, batch_size: int, budget: Any) -> go.Figure:
+    def draw(method: str, order: str, batch_size: int, budget: int | str) -> Json:
         right = correct[setting(method, order, batch_size, budget)]
         seen = {"x0": 0, "x1": len(data) if budget == "all" else budget, "y0": 0, "y1": 3}
-        return figure(
+        return figure_dict(
             [along(unadapted, order, "not adapted", GREY), along(right, order, method, BLUE)],
             f"{method}, {order}: {percent(right.mean(), 1)}, "
             f"against {percent(unadapted.mean(), 1)} not adapted",

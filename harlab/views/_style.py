@@ -1,40 +1,19 @@
 """One look for every figure. Each is a white card, so it reads in a dark theme as in a light."""
 
-import zlib
 from collections.abc import Iterable
-from textwrap import wrap
 from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart, with a darker yellow.
-BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
-SKY, PURPLE, INK, GREY = "#56B4E9", "#CC79A7", "#222222", "#B8BEC6"
-PALETTE = (BLUE, ORANGE, GREEN, PURPLE, RED, SKY, INK)
-SYMBOLS = ("circle", "diamond", "square", "triangle-up", "cross", "x", "star")
-SHADES = [[0, "#FFFFFF"], [1, SKY]]  # light enough for dark figures in every cell
+from harlab.views._colours import INK, PALETTE
+
+Json = dict[str, Any]  # a figure or a part of one, as the dict that plotly reads
+
 ABOVE = {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"}  # a legend
 
-_ACTIVITY_COLOURS = {
-    name: colour
-    for names in (
-        ("walking", "upstairs", "downstairs", "sitting", "standing", "laying"),
-        ("walking", "standing up", "turning", "seated", "sitting down"),
-        (
-            "pendulum",
-            "abduction",
-            "forward elevation",
-            "internal rotation",
-            "external rotation",
-            "trapezius row",
-            "bent-over row",
-        ),
-    )
-    for name, colour in zip(names, PALETTE, strict=False)
-}
 _AXIS = {"gridcolor": "#E8EAED", "zeroline": False, "automargin": True, "title": {"standoff": 8}}
-# A small template of our own: plotly's take tens of milliseconds to copy for each redraw.
+# A small template of our own: plotly's take tens of milliseconds to copy for each figure.
 _TEMPLATE = {
     "layout": {
         "paper_bgcolor": "white",
@@ -84,11 +63,6 @@ def capital(name: object) -> str:
     return text.capitalize() if text.islower() else text
 
 
-def activity_colour(name: str) -> str:
-    """An activity keeps its colour through the whole course."""
-    return _ACTIVITY_COLOURS.get(name, PALETTE[zlib.crc32(name.encode()) % len(PALETTE)])
-
-
 def channel_label(channel: str) -> str:
     unit = " (rad/s)" if "gyro" in channel else " (g)" if "acc" in channel else ""
     return channel + unit
@@ -106,31 +80,34 @@ def percent(share: float, digits: int = 0) -> str:
     return f"{value:.{digits}f}%"
 
 
-def axis(title: str | None, **options: Any) -> dict[str, Any]:
+def axis(title: str | None, **options: object) -> Json:
     return {"title": {"text": title}, **options}
 
 
-def wrapped(labels: Iterable[object]) -> dict[str, Any]:
-    """Ticks for a category axis, with long names on two lines."""
-    names = [str(label) for label in labels]
-    lines = [
-        "\n".join(wrap(name, 12, break_long_words=False, break_on_hyphens=False)) for name in names
-    ]
-    return {"tickvals": names, "ticktext": lines}
+def categories(title: str, order: Iterable[str], **options: object) -> Json:
+    """An axis of names, in this order."""
+    return axis(title, type="category", categoryorder="array", categoryarray=list(order), **options)
 
 
-def caption(text: str, x: float, y: float) -> dict[str, Any]:
+def labelled_rows(labels: list[str]) -> Json:
+    """A y axis on which 0, 1, 2, ... have these labels, from the top down."""
+    ticks = {"tickvals": list(range(len(labels))), "ticktext": labels}
+    return axis(None, range=[len(labels) - 0.5, -0.5], showgrid=False, **ticks)
+
+
+def caption(text: str, x: float, y: float) -> Json:
     """A panel's heading, above the point (x, y) of the whole figure."""
     place = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
     return {"text": text, "x": x, "y": y, "showarrow": False, "align": "left", **place}
 
 
-def figure(
-    traces: list[dict[str, Any]], title: str, note: str = "", height: int = 400, **layout: Any
-) -> go.Figure:
+def figure_dict(
+    traces: list[Json], title: str, note: str = "", height: int = 400, top: int = 85, **layout: Any
+) -> Json:
     """`title` says what to see, and `note`, under it, how to read the figure.
 
     All text is plain, here and in the traces and the layout. Only a newline breaks a line.
+    `top` is the margin above the panels, in pixels.
     """
     heading = f"<b>{as_typed(title)}</b>"
     if note:
@@ -139,6 +116,11 @@ def figure(
         "template": _TEMPLATE,
         "title": {"text": heading, "x": 0.01, "y": 1 - 26 / height, "font": {"size": 16}},
         "height": height,
-        "margin": {"l": 60, "r": 20, "t": 85, "b": 50},
+        "margin": {"l": 60, "r": 20, "t": top, "b": 50},
     }
-    return go.Figure(_escaped(traces), defaults | _escaped(layout))
+    return {"data": _escaped(traces), "layout": defaults | _escaped(layout)}
+
+
+def figure(traces: list[Json], title: str, note: str = "", **layout: Any) -> go.Figure:
+    """`figure_dict` as a plotly figure. plotly checks every value, which takes most of the time."""
+    return go.Figure(figure_dict(traces, title, note, **layout))

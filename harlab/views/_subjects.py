@@ -1,80 +1,39 @@
 """Widgets about who is tested, and how they fare."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Hashable
 from itertools import count
-from typing import Any
 
 import ipywidgets as widgets
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
-from numpy.typing import ArrayLike
 
 from harlab._validate import listing
 from harlab.data._windows import Windows, column, distinct
 from harlab.experiments import Result
 from harlab.experiments._open_set import closed_set
-from harlab.splits import Split
 from harlab.splits._draw import shuffled
-from harlab.splits._split import split_of
-from harlab.views._explorer import Explorer, dropdown, slider
-from harlab.views._scores import categories, classes, commonest_error, confusion_trace, level
-from harlab.views._signals import three_axes, typical
-from harlab.views._style import BLUE, GREY, INK, ORANGE, as_typed, axis, caption, figure, percent
+from harlab.views._colours import BLUE, GREY, INK
+from harlab.views._explorer import Explorer, dropdown, position_of, slider
+from harlab.views._heat_maps import (
+    classes,
+    columns_axis,
+    confusion_map,
+    confusion_shares,
+    rows_axis,
+)
+from harlab.views._style import Json, axis, caption, categories, figure_dict, percent
+from harlab.views._traces import (
+    SECOND_PANEL,
+    bars,
+    histogram,
+    horizontal,
+    line,
+    three_axes,
+    typical,
+)
 
-
-def split_explorer(
-    data: Windows, splits: Mapping[str, Split | tuple[ArrayLike, ArrayLike]]
-) -> Explorer:
-    """Which of one person's windows a split trains on, and which it tests on.
-
-    Parameters
-    ----------
-    data : Windows
-        With the meta columns ``recording`` and ``start``.
-    splits : dict of Split
-        Each under the name to show. A pair of (train, test) positions will do too.
-
-    Returns
-    -------
-    Explorer
-        With the controls ``split`` and ``subject``.
-
-    Examples
-    --------
-    >>> explorer = split_explorer(data, {"mine": harlab.splits.hold_out(data, test=[2])})
-    >>> explorer.figure.layout.title.text
-    '<b>Subject 1 has 433 windows in training and 0 in test</b>...'
-    """
-    subjects, recording, start = (column(data, name) for name in ("subject", "recording", "start"))
-    sides = {name: tuple(split_of(data, split)) for name, split in splits.items()}
-
-    def draw(split: str, subject: Any) -> go.Figure:
-        own = pd.Index(pd.unique(recording[subjects == subject]))
-        traces, counts = [], []
-        for rows, name, colour, symbol in zip(
-            sides[split], ("training", "test"), (BLUE, ORANGE), ("square", "diamond"), strict=True
-        ):
-            rows = rows[subjects[rows] == subject]
-            place = {"x": start[rows] / data.rate, "y": own.get_indexer(recording[rows]) + 1}
-            marker = {"color": colour, "symbol": symbol, "size": 8}
-            traces.append({"mode": "markers", "name": name, "marker": marker, **place})
-            counts.append(len(rows))
-        return figure(
-            traces,
-            f"Subject {subject} has {counts[0]} windows in training and {counts[1]} in test",
-            "A row is one recording, and a mark is one window. Neighbours in a row overlap.",
-            height=480,
-            showlegend=True,
-            xaxis=axis("Start of the window (s)"),
-            yaxis=axis("Recording", range=[len(own) + 1, 0]),
-        )
-
-    controls = {
-        "split": dropdown("Split", list(splits)),
-        "subject": dropdown("Subject", distinct(subjects)),
-    }
-    return Explorer(draw, controls)
+_SMALL = {"size": 11}  # a font
 
 
 def _per_person(result: Result | pd.DataFrame) -> pd.DataFrame:
@@ -107,13 +66,10 @@ def _per_person(result: Result | pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def _ranked(result: Result | pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """The subjects, worst first, and a bar for each."""
-    scores = _per_person(result).sort_values("accuracy", kind="stable")
-    scores = scores.assign(percent=100 * scores["accuracy"], label=scores.index.astype(str))
-    bars = {"type": "bar", "x": scores["label"].tolist(), "y": scores["percent"].tolist()}
-    hover = "Subject %{x}: %{y:.1f}%<extra></extra>"
-    return scores, bars | {"hovertemplate": hover, "showlegend": False}
+def _subject_bars(scores: pd.DataFrame, coloured: np.ndarray, colour: str) -> Json:
+    x, y = scores.index.astype(str).tolist(), (100 * scores["accuracy"]).tolist()
+    colours, hover = np.where(coloured, colour, GREY), "Subject %{x}: %{y:.1f}%<extra></extra>"
+    return bars(x, y, colours.tolist(), hovertemplate=hover, showlegend=False)
 
 
 def lottery_explorer(result: Result | pd.DataFrame) -> Explorer:
@@ -142,76 +98,69 @@ def lottery_explorer(result: Result | pd.DataFrame) -> Explorer:
     >>> explorer.figure.layout.title.text  # (60 + 300) / 400
     '<b>With these 2 test subjects you would report 90.0%</b>...'
     """
-    scores, bars = _ranked(result)
-    everyone = scores.index.tolist()
+    scores = _per_person(result).sort_values("accuracy", kind="stable")
+    everyone = scores.index.tolist()  # worst first
     if len(everyone) < 2:
         raise ValueError("A lottery needs two or more subjects. Use splits.leave_one_out.")
-    hits, sizes = (scores["percent"] * scores["n"]).to_numpy(), scores["n"].to_numpy()
+    accuracies, sizes = 100 * scores["accuracy"].to_numpy(), scores["n"].to_numpy()
+    hits = accuracies * sizes
     orders = np.random.default_rng(0).random((2000, len(everyone))).argsort(axis=1)
-    headlines = hits[orders].cumsum(axis=1) / sizes[orders].cumsum(axis=1)  # one column per size
-    edges = np.linspace(scores["percent"].min() - 0.5, scores["percent"].max() + 0.5, 50)
+    # One row per random draw, and one column per number of test subjects.
+    possible = hits[orders].cumsum(axis=1) / sizes[orders].cumsum(axis=1)
+    edges = np.linspace(accuracies.min() - 0.5, accuracies.max() + 0.5, 50)
 
-    def draw(size: float, chosen: tuple[Any, ...]) -> go.Figure:
+    def draw(size: int, chosen: tuple[Hashable, ...]) -> Json:
         picked = scores.index.isin(chosen)
-        headline, possible = hits[picked].sum() / sizes[picked].sum(), headlines[:, len(chosen) - 1]
-        heights = 100 * np.histogram(possible, edges)[0] / len(possible)
-        low, high = (percent(end / 100, 1) for end in np.percentile(possible, [2.5, 97.5]))
+        reported, draws = hits[picked].sum() / sizes[picked].sum(), possible[:, len(chosen) - 1]
+        low, high = (percent(end / 100, 1) for end in np.percentile(draws, [2.5, 97.5]))
         whom = f"these {len(chosen)} test subjects" if len(chosen) > 1 else "this test subject"
-        right = {"xaxis": "x2", "yaxis": "y2", "hoverinfo": "skip"}
-        spread = {"x": (edges[1:] + edges[:-1]) / 2, "y": heights, "marker": {"color": GREY}}
-        yours = {"x": [headline] * 2, "y": [0, heights.max()], "line": {"color": BLUE, "width": 3}}
-        return figure(
-            [
-                bars | {"marker": {"color": np.where(picked, BLUE, GREY).tolist()}},
-                {"type": "bar", **spread, **right},
-                {"type": "scatter", "mode": "lines", **yours, **right},
-            ],
-            f"With {whom} you would report {percent(headline / 100, 1)}",
+        people, spread = _subject_bars(scores, picked, BLUE), histogram(draws, edges, GREY)
+        yours = line([reported] * 2, [0, spread["y"].max()], "", BLUE, 3, hoverinfo="skip")
+        return figure_dict(
+            [people, spread | SECOND_PANEL, yours | SECOND_PANEL],
+            f"With {whom} you would report {percent(reported / 100, 1)}",
             f"95% of random draws of {len(chosen)} give {low} to {high}. "
             "Click a bar to add or remove that person.",
             showlegend=False,
             bargap=0.1,
-            shapes=[level(headline)],
+            shapes=[horizontal(reported)],
             xaxis=categories(
-                "Subject (blue: tested)", scores["label"], domain=[0, 0.64], tickfont={"size": 11}
+                "Subject (blue: tested)", people["x"], domain=[0, 0.64], tickfont=_SMALL
             ),
             yaxis=axis("Accuracy (%)", range=[0, 101]),
             xaxis2=axis("Reported accuracy (%)", domain=[0.73, 1], range=[edges[0], edges[-1]]),
             yaxis2=axis("Share of draws (%)", anchor="x2"),
         )
 
-    seeds, most = count(), len(everyone)
-    size = slider("Test subjects", max(1, round(0.3 * most)), 1, most, 1)
+    seeds = count()
+    size = slider("Test subjects", max(1, round(0.3 * len(everyone))), 1, len(everyone), 1)
     chosen = widgets.SelectMultiple(options=everyone, layout={"display": "none"})
 
-    def take(order: list[Any]) -> None:
+    def take(order: list[Hashable]) -> None:
         chosen.value = tuple(order[: size.value])
 
     def draw_again() -> None:
         take(shuffled(everyone, next(seeds)))
 
-    def resize(change: Any) -> None:
-        if change.new != len(chosen.value):
+    def resize(_change: object) -> None:
+        if size.value != len(chosen.value):
             draw_again()
 
-    def toggle(label: Any, _: Any) -> None:
-        picked = set(chosen.value) ^ {
-            everyone[scores["label"].map(as_typed).tolist().index(str(label))]
-        }
-        if picked:
+    def toggle(label: object, _accuracy: object) -> None:
+        if picked := set(chosen.value) ^ {everyone[position_of(label, everyone)]}:
             chosen.value = tuple(picked)
             size.value = len(picked)
 
     draw_again()
     # Registered before the explorer's own observer, so the draw is made before it is shown.
     size.observe(resize, "value")
-    buttons = [
-        ("Draw again", draw_again),
-        ("Luckiest", lambda: take(everyone[::-1])),
-        ("Unluckiest", lambda: take(everyone)),
-    ]
+    buttons = {
+        "Draw again": draw_again,
+        "Luckiest": lambda: take(everyone[::-1]),
+        "Unluckiest": lambda: take(everyone),
+    }
     explorer = Explorer(draw, {"size": size, "chosen": chosen}, buttons)
-    explorer.on_click([0], toggle)
+    explorer.on_click(toggle)
     return explorer
 
 
@@ -236,62 +185,71 @@ def subject_explorer(result: Result, data: Windows) -> Explorer:
     >>> subject_explorer(harlab.Result(table), data).figure.layout.title.text
     '<b>Subject 1 gets 98%: 423 of 433 windows are right</b>...'
     """
-    scores, bars = _ranked(result)
-    table = closed_set(result.predictions)
+    scores = _per_person(result).sort_values("accuracy", kind="stable")
+    everyone, table = scores.index.tolist(), closed_set(result.predictions)
     theirs = pd.DataFrame({"y_true": data.y, "subject": column(data, "subject")})
     if (theirs.reindex(table["window"]).to_numpy() != table[theirs.columns].to_numpy()).any():
         raise ValueError(
             "This result was made from other data. Pass the data given to evaluate. In a table of "
             "your own, the column 'window' must give each row's position in the data."
         )
-    labels = classes(table)
-    correct = table[table["y_true"] == table["y_pred"]]
-    cells = {"type": "category", "showgrid": False, "dtick": 1, "tickfont": {"size": 11}}
+    labels, windows = classes(table), table["window"].to_numpy()
+    # Numbers are much quicker to compare than names.
+    truth, guess = labels.get_indexer(table["y_true"]), labels.get_indexer(table["y_pred"])
+    person = scores.index.get_indexer(table["subject"])
 
-    def example(rows: pd.DataFrame) -> np.ndarray:
-        return typical(data.X[rows["window"].to_numpy()[:: max(1, len(rows) // 300)]])
+    def example(rows: np.ndarray, **place: object) -> list[Json]:
+        some = windows[rows][:: max(1, rows.sum() // 300)]
+        return three_axes(data, typical(data.X[some]), "acc", yaxis="y3", **place)
 
-    def draw(subject: Any) -> go.Figure:
-        own = table[table["subject"] == subject]
-        error = commonest_error(own)
-        true, called = error or (own["y_true"].iloc[0],) * 2
-        alike = own[(own["y_true"] == true) & (own["y_pred"] == called)]
-        usual = example(correct[(correct["y_true"] == true) & (correct["subject"] != subject)])
-        wrong = int((own["y_true"] != own["y_pred"]).sum())
+    def draw(subject: Hashable) -> Json:
+        own = person == everyone.index(subject)
+        wrong = own & (truth != guess)
+        errors = Counter(zip(truth[wrong], guess[wrong], strict=True))
+        true, called = errors.most_common(1)[0][0] if errors else (truth[own][0],) * 2
+        alike = own & (truth == true) & (guess == called)
         finding = "There are no errors"
-        if error:
-            windows = "1 window" if len(alike) == 1 else f"{len(alike):,} windows"
-            kind = "only" if len(alike) == wrong else "most common"
-            finding = f"The {kind} error: {true} is called {called}, in {windows}"
-        return figure(
+        if errors:
+            often = "1 window" if alike.sum() == 1 else f"{alike.sum():,} windows"
+            kind = "only" if len(errors) == 1 else "most common"
+            finding = f"The {kind} error: {labels[true]} is called {labels[called]}, in {often}"
+        people = _subject_bars(scores, scores.index == subject, INK)
+        total, right = own.sum(), own.sum() - wrong.sum()
+        return figure_dict(
             [
-                bars | {"marker": {"color": np.where(scores.index == subject, INK, GREY).tolist()}},
-                confusion_trace(own, labels, xaxis="x2", yaxis="y2"),
-                *three_axes(data, example(alike), "acc", xaxis="x3", yaxis="y3"),
-                *three_axes(data, usual, "acc", xaxis="x4", yaxis="y3", showlegend=False),
+                people,
+                confusion_map(confusion_shares(table[own], labels)) | SECOND_PANEL,
+                *example(alike, xaxis="x3"),
+                *example(~own & (truth == true) & (guess == true), xaxis="x4", showlegend=False),
             ],
-            f"Subject {subject} gets {percent(1 - wrong / len(own))}: "
-            f"{len(own) - wrong:,} of {len(own):,} windows are right",
+            f"Subject {subject} gets {percent(right / total)}: "
+            f"{right:,} of {total:,} windows are right",
             f"{finding}. Click a bar to look at someone else.",
             height=495,
-            margin={"l": 60, "r": 20, "t": 72, "b": 50},
+            top=72,
             annotations=[
                 caption("What each activity was called (%)", 0.08, 0.55),
-                caption(f"This person, {'wrong' if error else 'right'}:\n{true}", 0.52, 0.55),
-                caption(f"Someone else, right:\n{true}", 0.79, 0.55),
+                caption(
+                    f"This person, {'wrong' if errors else 'right'}:\n{labels[true]}", 0.52, 0.55
+                ),
+                caption(f"Someone else, right:\n{labels[true]}", 0.79, 0.55),
             ],
             legend={"y": 0.55, "yanchor": "top", "title": {"text": "Axis"}, "traceorder": "normal"},
-            xaxis=categories("Subject, worst first", scores["label"], tickfont={"size": 11}),
+            xaxis=categories("Subject, worst first", people["x"], tickfont=_SMALL),
             yaxis=axis("Accuracy (%)", domain=[0.81, 1], range=[0, 101]),
-            xaxis2=axis("Predicted", domain=[0.08, 0.43], anchor="y2", **cells),
-            yaxis2=axis("True", domain=[0, 0.55], anchor="x2", autorange="reversed", **cells),
+            xaxis2=columns_axis(
+                "Predicted", domain=[0.08, 0.43], anchor="y2", dtick=1, tickfont=_SMALL
+            ),
+            yaxis2=rows_axis("True", domain=[0, 0.55], anchor="x2", dtick=1, tickfont=_SMALL),
             xaxis3=axis("Time (s)", domain=[0.52, 0.76], anchor="y3"),
             xaxis4=axis("Time (s)", domain=[0.79, 1], anchor="y3"),
             yaxis3=axis("Acceleration (g)", domain=[0, 0.55], anchor="x3"),
         )
 
-    choice = dropdown("Subject", distinct(scores.index), scores.index.tolist()[0])
-    by_label = dict(zip(scores["label"].map(as_typed), scores.index.tolist(), strict=True))
+    def choose(label: object, _accuracy: object) -> None:
+        choice.value = everyone[position_of(label, everyone)]
+
+    choice = dropdown("Subject", distinct(scores.index), everyone[0])
     explorer = Explorer(draw, {"subject": choice})
-    explorer.on_click([0], lambda label, _: setattr(choice, "value", by_label[str(label)]))
+    explorer.on_click(choose)
     return explorer
