@@ -6,10 +6,10 @@ returns a new array. Channels named ``NAME_x``, ``NAME_y`` and ``NAME_z`` are on
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from harlab._validate import as_labels, as_signals, number, positive_number, same_length
@@ -18,43 +18,94 @@ from harlab.data._windowing import resample
 __all__ = ["align", "mirror", "random_rotations", "rotate", "simulate_device"]
 
 
-def rotate(X: Any, channels: Sequence[str], degrees: float, axis: str = "z") -> np.ndarray:
-    """Turn every sensor's readings about one axis, as a crooked mounting does.
+def rotate(X: ArrayLike, channels: Sequence[str], degrees: float, axis: str = "z") -> np.ndarray:
+    """Rotate every sensor's readings about one axis, as if the device were worn at another angle.
 
-    A positive angle about z turns x towards y.
+    Parameters
+    ----------
+    X : array of shape (windows, channels, time)
+    channels : list of str
+        The name of each channel, as in ``data.channels``.
+    degrees : float
+        A positive angle about z turns x towards y.
+    axis : "x", "y" or "z"
 
+    Returns
+    -------
+    array
+        A new array, of the same shape as `X`.
+
+    Examples
+    --------
     >>> rotate([[[1], [0], [0]]], ["acc_x", "acc_y", "acc_z"], 90).round().ravel().tolist()
     [0.0, 1.0, 0.0]
     """
-    turn = Rotation.from_rotvec(number(degrees, "degrees") * np.eye(3)[_axis(axis)], degrees=True)
-    return _apply(_checked(X, channels), channels, turn.as_matrix())
+    turn = Rotation.from_rotvec(
+        number(degrees, "degrees") * np.eye(3)[_axis_number(axis)], degrees=True
+    )
+    return _rotated(_checked(X, channels), channels, turn.as_matrix())
 
 
-def mirror(X: Any, channels: Sequence[str], axis: str = "x") -> np.ndarray:
+def mirror(X: ArrayLike, channels: Sequence[str], axis: str = "x") -> np.ndarray:
     """The same movement seen in a mirror that reverses `axis`: left wrist for right.
 
     Acceleration changes sign along that axis. A spin about it looks the same in the mirror, and
     spins about the other two are reversed.
 
+    Parameters
+    ----------
+    X : array of shape (windows, channels, time)
+    channels : list of str
+        The name of each channel, as in ``data.channels``.
+    axis : "x", "y" or "z"
+
+    Returns
+    -------
+    array
+        A new array, of the same shape as `X`.
+
+    Examples
+    --------
     >>> names = ["acc_x", "acc_y", "acc_z", "gyro_x", "gyro_y", "gyro_z"]
     >>> mirror(np.ones((1, 6, 1)), names).ravel().tolist()
     [-1.0, 1.0, 1.0, 1.0, -1.0, -1.0]
     """
-    X, flip = _checked(X, channels), np.where(np.arange(3) == _axis(axis), -1, 1)[:, None]
+    X, flip = _checked(X, channels), np.where(np.arange(3) == _axis_number(axis), -1, 1)[:, None]
     for name, rows in _sensors(channels).items():
         X[:, rows] *= -flip if "gyro" in name else flip
     return X
 
 
 def random_rotations(
-    X: Any, channels: Sequence[str], max_degrees: float = 180, *, seed: int = 0
+    X: ArrayLike, channels: Sequence[str], max_degrees: float = 180, *, seed: int = 0
 ) -> np.ndarray:
-    """Turn each window about a random axis, by a random angle of up to `max_degrees`.
+    """Rotate each window about a random axis, by a random angle of up to `max_degrees`.
 
     Training on the result is rotation augmentation. It teaches a model to ignore the mounting,
     and with it the direction of gravity, which is what tells postures apart.
 
-    >>> turned = random_rotations([[[1], [0], [0]]], ["acc_x", "acc_y", "acc_z"])
+    Parameters
+    ----------
+    X : array of shape (windows, channels, time)
+    channels : list of str
+        The name of each channel, as in ``data.channels``.
+    max_degrees : float
+        The largest angle.
+    seed : int
+        The same seed gives the same rotations.
+
+    Returns
+    -------
+    array
+        A new array, of the same shape as `X`.
+
+    Examples
+    --------
+    A rotation changes the direction of a reading, and keeps its length.
+
+    >>> turned = random_rotations([[[1], [0], [0]]], ["acc_x", "acc_y", "acc_z"], seed=1)
+    >>> [round(value, 2) for value in turned.ravel().tolist()]
+    [-0.72, 0.68, 0.11]
     >>> round(float(np.linalg.norm(turned)), 5)
     1.0
     """
@@ -62,16 +113,31 @@ def random_rotations(
     axes = rng.normal(size=(len(X), 3))
     angles = rng.uniform(0, number(max_degrees, "max_degrees", least=0), (len(X), 1))
     turns = Rotation.from_rotvec(angles * axes / np.linalg.norm(axes, axis=1)[:, None], True)
-    return _apply(X, channels, turns.as_matrix())
+    return _rotated(X, channels, turns.as_matrix())
 
 
-def align(X: Any, channels: Sequence[str], groups: Any) -> np.ndarray:
-    """Turn each group of windows so that its mean acceleration, which is gravity, lies along x.
+def align(X: ArrayLike, channels: Sequence[str], groups: ArrayLike) -> np.ndarray:
+    """Rotate each group of windows so that its mean acceleration, which is gravity, lies along x.
 
     A group is one wearing of one device, such as a recording. It needs no labels, but it uses
-    all of the group's windows, so each should hold a like mix of activities. It takes the
-    shortest turn: which way the device faces about the vertical stays unknown.
+    all of the group's windows, so all groups should have a similar mix of activities. It takes the
+    smallest rotation, because gravity cannot show which way the device faces about the vertical.
 
+    Parameters
+    ----------
+    X : array of shape (windows, channels, time)
+    channels : list of str
+        The name of each channel, as in ``data.channels``.
+    groups : array-like
+        The group of each window.
+
+    Returns
+    -------
+    array
+        A new array, of the same shape as `X`.
+
+    Examples
+    --------
     >>> align([[[0], [2], [0]]], ["acc_x", "acc_y", "acc_z"], groups=[1]).round().ravel().tolist()
     [2.0, 0.0, 0.0]
     """
@@ -88,11 +154,11 @@ def align(X: Any, channels: Sequence[str], groups: Any) -> np.ndarray:
             "The acc channels must include gravity, in g."
         )
     turns = [Rotation.align_vectors([1, 0, 0], up)[0].as_matrix() for up in gravity.astype(float)]
-    return _apply(X, channels, np.array(turns)[codes])
+    return _rotated(X, channels, np.array(turns)[codes])
 
 
 def simulate_device(
-    X: Any,
+    X: ArrayLike,
     channels: Sequence[str],
     rate: float,
     *,
@@ -111,8 +177,11 @@ def simulate_device(
 
     Parameters
     ----------
-    X, channels, rate
-        The windows, as in ``data.X, data.channels, data.rate``.
+    X : array of shape (windows, channels, time)
+    channels : list of str
+        The name of each channel, as in ``data.channels``.
+    rate : float
+        The samples per second of `X`, as in ``data.rate``.
     sampling_rate : float, optional
         The device's own rate. What it cannot represent is filtered out, and the signal is
         brought back to `rate` so that a model can read it.
@@ -124,10 +193,17 @@ def simulate_device(
         The standard deviation of white noise on every channel, in that channel's unit.
     clip : float, optional
         The accelerometer's range: it reads no more than plus or minus this, in g.
-    rotation, axis
-        The mounting, as in `rotate`.
+    rotation : float
+        The angle at which the device is worn, in degrees, as in `rotate`.
+    axis : "x", "y" or "z"
+        The axis of that rotation.
     seed : int
         For the noise.
+
+    Returns
+    -------
+    array
+        A new array, of the same shape as `X`.
 
     Examples
     --------
@@ -160,24 +236,26 @@ def _round_trip(length: int, rate: float, slower: float) -> np.ndarray:
     """Resampling down and up again is linear, so send each unit impulse through it once."""
     slow = resample(np.eye(length), rate, slower, axis=1)
     if slow.shape[1] < 2:
-        raise ValueError(f"At {slower:g} Hz a window has under two samples. Raise it.")
+        raise ValueError(f"At {slower:g} Hz a window has under two samples. Raise sampling_rate.")
     return resample(slow, slower, rate, axis=1)[:, :length].astype(np.float32)
 
 
-def _checked(X: Any, channels: Sequence[str]) -> np.ndarray:
+def _checked(X: ArrayLike, channels: Sequence[str]) -> np.ndarray:
+    """A copy of `X`, which the caller may change."""
     X = as_signals(X)
     if X.shape[1] != len(channels):
         raise ValueError(f"X has {X.shape[1]} channels, but {len(channels)} names: {channels}.")
     return X.copy()
 
 
-def _axis(name: str) -> int:
+def _axis_number(name: str) -> int:
     if name not in ("x", "y", "z"):
         raise ValueError(f"axis must be 'x', 'y' or 'z', not {name!r}.")
     return "xyz".index(name)
 
 
 def _sensors(channels: Sequence[str]) -> dict[str, list[int]]:
+    """For each sensor, the positions of its x, y and z channels."""
     names = list(channels)
     stems = dict.fromkeys(name[:-2] for name in names if name.endswith(("_x", "_y", "_z")))
     if not stems or any(f"{stem}_{axis}" not in names for stem in stems for axis in "xyz"):
@@ -188,7 +266,7 @@ def _sensors(channels: Sequence[str]) -> dict[str, list[int]]:
     return {stem: [names.index(f"{stem}_{axis}") for axis in "xyz"] for stem in stems}
 
 
-def _apply(X: np.ndarray, channels: Sequence[str], matrices: np.ndarray) -> np.ndarray:
+def _rotated(X: np.ndarray, channels: Sequence[str], matrices: np.ndarray) -> np.ndarray:
     for rows in _sensors(channels).values():
         X[:, rows] = matrices.astype(np.float32) @ X[:, rows]
     return X

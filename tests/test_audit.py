@@ -158,3 +158,61 @@ def test_bad_arrays(data):
         harlab.audit_arrays(data.X, data.X[:, :2])
     with pytest.raises(ValueError, match="X_test has NaN"):
         harlab.audit_arrays(data.X, data.X * np.nan)
+
+
+def test_each_pair_of_sides_is_compared_by_position_and_by_metadata(data):
+    data.X = np.random.default_rng(0).normal(size=data.X.shape).astype(np.float32)  # no copies
+    split = splits.Split("mine", train=[0, 30], val=[1, 15, 75], test=[16, 31, 32, 60])
+    found = [(f.kind, f.side, f.other, f.shared) for f in harlab.audit(data, split).findings]
+    assert found == [
+        (kind, *sides, 1)
+        for sides in [("test", "training"), ("validation", "training"), ("test", "validation")]
+        for kind in ("subjects", "samples")
+    ]
+    data.X[:], data.meta = 0, data.meta[["subject"]]  # only its position shows the shared window
+    _, samples = harlab.audit(data, ([0, 1], [1, 2])).findings
+    assert samples == "Shared samples: 1 of 2 test windows (50%) overlap a training window."
+
+
+def test_the_report_on_arrays_counts_exact_and_changed_copies():
+    train, new = np.random.default_rng(0).normal(size=(2, 3, 3, 64))
+    report = harlab.audit_arrays(train, [train[2], 2 * train[0], 3 * train[1], new[0]])
+    assert report.partner.tolist() == [2, 0, 1, -1] and not report.clean
+    assert repr(report) == (
+        "Shared samples: 3 of 4 test windows (75%) overlap a training window. "
+        "For 2 of them, the copy was changed a little (rounded or scaled)."
+    )
+    assert harlab.audit_arrays(train[:0], new).partner.tolist() == [-1, -1, -1]
+    assert harlab.audit_arrays(train, new[:0]).findings == []
+
+
+def test_eight_shared_samples_are_an_overlap_and_so_is_a_whole_shorter_window():
+    stream = np.random.default_rng(0).normal(size=(2, 40))
+    test = [stream[:, 12:32], stream[:, 13:33]]
+    assert harlab.audit_arrays([stream[:, :20]], test).leaked.tolist() == [True, False]
+    assert harlab.audit_arrays([stream[:, :4]], [stream[:, :4]]).leaked.all()
+
+
+@pytest.mark.parametrize(
+    ("meta", "expected"),
+    [
+        ({"take": [1, 2, 1, 3], "device": list("ppww")}, 1),
+        ({"take": [1, 2, 1, 2], "unit": list("ppww")}, 2),
+        ({"take": [1, 2, 1, 2], "position": list("ppwp")}, 1),
+        ({"take": [1, 2, 1, 2], "recording": list("abcb")}, 1),
+        ({"take": [1, 2, 1, 2], "device": "p", "recording": list("abcd")}, 0),  # the same sensor
+        ({"take": [1, 1, 1, 1], "device": list("pwpw")}, 2),
+        ({"take": [1, 2, 1, 3]}, 1),
+        ({"take": [1, None, 1, None]}, 1),
+        ({"take": [1, None, 1, None], "device": list("ppww")}, 1),
+        ({"take": [1, 2, 1, 2], "device": ["p", "p", None, "p"]}, 1),
+        ({"take": 1, "subject": [1, 1, 2, 2]}, 0),  # each person's takes are numbered from 1
+        ({"take": [1, 2, 1, 3], "subject": [1, 1, 2, 2], "dataset": list("aabb")}, 1),
+    ],
+)
+def test_a_movement_is_shared_if_another_sensor_recorded_it_at_once(meta, expected):
+    X = np.random.default_rng(0).normal(size=(4, 1, 8))
+    data = harlab.Windows(X, ["sit"] * 4, {"subject": 1} | meta, ["acc_x"], 50)
+    findings = harlab.audit(data, ([0, 1], [2, 3])).findings
+    shared = [(f.side, f.other, f.shared) for f in findings if f.kind == "movements"]
+    assert shared == ([("test", "training", expected)] if expected else [])

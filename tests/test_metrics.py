@@ -148,3 +148,46 @@ def test_compare_pairs_by_subject_and_is_a_t_test_beyond_the_allowance():
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_the_table_of_groups_keeps_their_name_and_counts_whole_windows():
+    hand = pd.Series(pd.Categorical(["right", "right", "left"], ["right", "left", "none"]))
+    table = metrics.by_group(["a", "b", "a"], ["a", "a", "a"], hand.rename("hand"))
+    assert table.index.name == "hand" and table.index.tolist() == ["right", "left", "none"]
+    assert table.n.tolist() == [2, 1, 0] and table.n.dtype == int
+
+
+def test_groups_have_an_f1_if_the_whole_test_has_one_activity():
+    table = metrics.by_group(["a"] * 3, ["a", "b", "a"], group=[1, 1, 2])
+    assert table.macro_f1.tolist() == pytest.approx([2 / 3, 1])
+
+
+def test_the_level_sets_the_width_of_an_interval():
+    scores = [60, 70, 70, 70, 80]
+    student = stats.ttest_1samp(scores, 0).confidence_interval(0.8)
+    assert metrics.interval(scores, level=0.8).low == pytest.approx(student.low - 4)
+    for level in (0, 1):
+        with pytest.raises(ValueError, match="level must be between"):
+            metrics.interval(scores, level=level)
+
+
+def test_an_interval_is_cut_only_for_scores_that_can_be_accuracies():
+    assert metrics.interval([0, 0, 0, 0, 100]).low == 0
+    assert metrics.interval([100.5] * 5).high > 100.5
+    assert metrics.interval([1.5] * 5).high == pytest.approx(1.5 + 1.5 / 4 / 5)
+    assert metrics.interval([-20] * 5) == (-20, -21, -19, 5)
+
+
+def test_swapping_the_two_models_mirrors_the_comparison():
+    assert metrics.compare([60] * 5, [80] * 5) == (-20, -24, -16, 0, 5)
+    assert metrics.compare([80] * 5, [76] * 5).p_value == 1  # the gain is exactly the allowance
+    # Of the 8 sums 3 ± 2 ± 1 and -3 ± 2 ± 1, these are as far from 0 as 3 + 2 - 1: ±4 and ±6.
+    assert metrics.compare([53, 52, 49], [50] * 3).p_value == 4 / 8
+    assert metrics.compare([50] * 3, [50] * 3).p_value == 1
+
+
+def test_labels_are_compared_by_their_value_whatever_their_type():
+    assert metrics.accuracy([b"sit", b"\xff"], ["sit", "\\xff"]) == 1
+    assert metrics.accuracy(pd.Series([np.int64(1), 2.0], dtype=object), [1, 2]) == 1
+    with pytest.raises(ValueError, match=r"y_pred .* lists such as \[0.2, 0.8\]"):
+        metrics.accuracy([1], pd.Series([np.array([0.2, 0.8])]))

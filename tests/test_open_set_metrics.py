@@ -119,3 +119,26 @@ def test_other_bad_input():
         metrics.calibration_error([-4.0], [True])
     with pytest.raises(ValueError, match="true or false"):
         metrics.aurc([0.5], ["sit"])
+
+
+def test_the_thresholds_of_a_curve_are_the_scores_in_either_convention():
+    assert metrics.roc_curve([2, 3], [1, 2]).threshold.tolist() == [-np.inf, 1, 2, 3]
+    assert metrics.roc_curve([2, 3], [1, 2], "id").threshold.tolist() == [np.inf, 3, 2, 1]
+    assert type(metrics.fpr_at_95_tpr([2], [1], "id")).__name__ == "IdPositive"
+
+
+def test_calibration_uses_its_bins_and_allows_only_a_rounding_error_above_one():
+    confidence, right = [0.25, 0.75], [1, 0]
+    assert metrics.calibration_error(confidence, right, bins=1) == 0
+    assert metrics.calibration_error(confidence, right, bins=2) == 0.75
+    assert metrics.calibration_error([1 + 1e-7], [1]) == pytest.approx(0, abs=1e-6)
+    with pytest.raises(ValueError, match=r"runs from 0\.5 to 1\.01"):
+        metrics.calibration_error([0.5, 1.01], right)
+    with pytest.raises(ValueError, match="bins must be a whole number"):
+        metrics.calibration_error(confidence, right, bins=0)
+
+
+def test_one_flag_is_not_taken_for_every_window():
+    for call in (metrics.aurc, metrics.calibration_error, lambda a, b: metrics.oscr(a, [0], b)):
+        with pytest.raises(ValueError, match="has 2, correct has 1"):
+            call([0.5, 0.6], [True])

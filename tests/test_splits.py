@@ -9,6 +9,7 @@ import harlab
 from harlab import splits
 from harlab.experiments.protocol._partition import partition
 from harlab.experiments.protocol._terms import Splitting
+from harlab.splits._builders import unseen_domain_and_people
 
 
 def people(data, rows):
@@ -160,3 +161,127 @@ def test_a_protocol_validates_on_the_people_that_earlier_manifests_record(watch)
 def test_bad_input_names_its_cause(data, make, message):
     with pytest.raises(ValueError, match=message):
         make(data)
+
+
+def test_random_windows_are_the_same_on_every_machine(data):
+    split = splits.random_windows(data[:10])
+    assert split.name == "random windows, draw 0"
+    assert (split.train.tolist(), split.test.tolist()) == ([0, 1, 3, 5, 6, 7, 9], [2, 4, 8])
+    assert [len(splits.random_windows(data, size).test) for size in (1, 89)] == [1, 89]
+    with pytest.raises(ValueError, match="one side empty"):
+        splits.random_windows(data, 0)
+
+
+@pytest.mark.parametrize(("size", "expected"), [(0.01, 1), (0.24, 1), (0.25, 2), (0.9, 5), (5, 5)])
+def test_a_share_of_six_people_is_rounded_and_is_at_least_one(data, size, expected):
+    assert len(people(data, splits.hold_out(data, test_size=size).test)) == expected
+
+
+@pytest.mark.parametrize("name", ["test_size", "val_size"])
+@pytest.mark.parametrize("size", [-1, -0.1, 1.0, "3"])
+def test_a_size_that_is_no_share_and_no_count_is_refused_by_name(data, name, size):
+    with pytest.raises(ValueError, match=f"{name} must be a share below 1"):
+        splits.hold_out(data, **{name: size})
+
+
+def test_leave_one_out_passes_its_seed_on_and_validates_only_if_asked(data):
+    assert not any(len(fold.val) for fold in splits.leave_one_out(data))
+    validating = [splits.leave_one_out(data, val_size=2, seed=seed)[0].val for seed in (0, 1)]
+    for seed, val in enumerate(validating):
+        assert np.array_equal(val, splits.hold_out(data, test=[1], val_size=2, seed=seed).val)
+    assert not np.array_equal(*validating)
+    assert np.array_equal(splits.leave_one_out(data, val_size=2)[0].val, validating[0])
+
+
+@pytest.fixture
+def worn(data):
+    """Each of the six people wears three devices."""
+    data.meta["device"] = np.resize(list("abc"), len(data))
+    return data
+
+
+def test_an_unseen_device_is_tested_on_unseen_people(worn):
+    first = splits.leave_one_out(worn, "device", also="subject")[0]
+    tested = people(worn, splits.hold_out(worn).test)
+    is_tested, is_a = worn.meta.subject.isin(tested), worn.meta.device == "a"
+    assert first.name == "device a, unseen subject" and not len(first.val)
+    assert np.array_equal(first.test, np.flatnonzero(is_tested & is_a))
+    assert np.array_equal(first.train, np.flatnonzero(~is_tested & ~is_a))
+    with pytest.raises(ValueError, match="another column than 'device'"):
+        splits.leave_one_out(worn, "device", also="device")
+    with pytest.raises(ValueError, match="device a and subject 1, 2, 3, 4, 5, 6 held out"):
+        splits.leave_one_out(worn, "device", also="subject", test_size=6)
+    with pytest.raises(ValueError, match="only one subject"):
+        splits.leave_one_out(worn.where(subject=1), "device", also="subject")
+
+
+def test_a_validation_device_takes_only_the_people_that_training_can_spare(worn):
+    def sides(val_size):
+        masks = unseen_domain_and_people(worn, "device", ["a"], "subject", [1], val_size, 0, ["b"])
+        for side, device in [("test", "a"), ("val", "b"), ("train", "c")]:
+            assert set(worn.meta.device[masks[side]]) == {device}
+        assert not people(worn, masks["val"]) & people(worn, masks["train"])
+        return [len(people(worn, masks[side])) for side in ("train", "val", "test")]
+
+    assert (sides(0), sides(3)) == ([4, 1, 1], [2, 3, 1])
+    worn.meta["device"] = worn.meta.subject.map(dict(enumerate("abbbcc", start=1)))
+    assert sides(0) == [2, 3, 1]
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda data: splits.hold_out(data, "device"),
+        lambda data: splits.leave_one_out(data, "device")[0],
+        lambda data: splits.leave_one_out(data, "subject", also="device")[0],
+        lambda data: splits.open_set(data, splits.hold_out(data, "device"), "sit"),
+    ],
+)
+def test_a_split_is_refused_if_the_column_that_it_holds_out_has_changed(worn, build):
+    other = rebuilt(worn, meta=worn.meta.assign(device=np.resize(list("ab"), len(worn))))
+    with pytest.raises(ValueError, match="window 2 had device c, and now has a"):
+        harlab.audit(other, build(worn))
+
+
+def test_an_unknown_activity_is_only_in_the_test(data):
+    closed = splits.hold_out(data, test=[1], val=[2])
+    opened = splits.open_set(data, splits.open_set(data, closed, "Walk"), ["sit", "walk"])
+    assert closed.unknown == () and opened.unknown == ("walk", "sit")
+    assert set(data.y[opened.train]) == set(data.y[opened.val]) == {"stand"}
+    assert np.array_equal(opened.test, closed.test)
+    assert repr(opened) == (
+        "<Split 'subject 1, unknown walk, unknown sit, walk': 20 train, 5 val, 15 test>"
+    )
+    only_sitting = (range(15, 90), range(5))
+    for unknown, message in [([], "is empty"), ("walk", "no unknown"), ("sit", "no known")]:
+        with pytest.raises(ValueError, match=message):
+            splits.open_set(data, only_sitting, unknown)
+
+
+@pytest.mark.parametrize("name", ["uci_har", "hapt"])
+def test_the_official_split(name):
+    data = rebuilt(synthetic(subjects=30, per_recording=1), name=name)
+    split = splits.official(data)
+    assert people(data, split.test) == {2, 4, 9, 10, 12, 13, 18, 20, 24}
+    assert repr(split) == "<Split 'official': 63 train, 27 test>"
+    with pytest.raises(ValueError, match="another order"):
+        harlab.audit(data[::-1], split)
+
+
+@pytest.mark.parametrize("role", ["train", "val", "test"])
+@pytest.mark.parametrize("positions", [[-1], [0.5], [[0]], [[True]], 3])
+def test_a_side_must_be_positions_or_a_mask(role, positions):
+    with pytest.raises(ValueError, match=f"{role} must be a mask, or a list"):
+        splits.Split("mine", **{"train": [0], "test": [1], role: positions})
+
+
+def test_a_split_made_by_hand_must_fit_the_data(data):
+    is_first = (data.meta.subject == 1).to_numpy()
+    assert harlab.audit(data, (is_first, ~is_first)).clean
+    with pytest.raises(ValueError, match="'custom' has a mask with 89 entries, but there are 90"):
+        harlab.audit(data, (is_first, ~is_first[1:]))
+    with pytest.raises(ValueError, match="includes window 90"):
+        harlab.audit(data, splits.Split("mine", train=[0], test=[1], val=[90]))
+    for wrong in (splits.leave_one_out(data)[:2], ([0], [1], [2]), "ab"):
+        with pytest.raises(TypeError, match=f"pair, not a {type(wrong).__name__}"):
+            harlab.audit(data, wrong)

@@ -1,5 +1,7 @@
 import json
 import re
+import subprocess
+import sys
 
 import browser
 import nbformat
@@ -335,3 +337,32 @@ scores = pd.DataFrame({"random": 0.9, "subject": 0.8, "leaked": [0, 0.9]}, [0, 0
 def test_the_confusion_matrix_names_its_largest_error():
     y_true, y_pred = ["sit"] * 10 + ["walk"] * 2, ["sit"] * 8 + ["walk"] * 3 + ["sit"]
     assert "walk is called sit" in views.confusion(y_true, y_pred).layout.title.text
+
+
+def test_plain_figures_splits_and_metrics_load_no_heavy_library():
+    code = """import sys
+from harlab import metrics, splits, views
+views.confusion([1], [1]), views.grid, views.people, splits.hold_out, metrics.interval
+print(*sys.modules)"""
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"torch", "pydantic", "sklearn", "scipy", "ipywidgets", "jinja2"} & set(loaded)
+
+
+def test_an_explorer_sends_only_what_changed_and_a_button_redraws_once():
+    drawn = []
+
+    def draw(x, y):
+        drawn.append((x, y))
+        trace = {"type": "bar", "x": np.arange(2), "y": np.array([x, y])}
+        return figure_dict([trace | {"name": "first"} if x == 0 else trace], "Title")
+
+    def set_both():
+        controls["x"].value, controls["y"].value = 1, 2
+
+    controls = {name: slider(name, 0, 0, 2, 1) for name in "xy"}
+    explorer, sent = Explorer(draw, controls, {"Both": set_both}), []
+    explorer.live.observe(lambda change: sent.append(change.new), "_py2js_update")
+    explorer.buttons[0].click()
+    assert drawn == [(0, 0), (1, 2)]
+    assert set(sent[0]["style_data"]) == {"y", "name"} and not sent[0]["layout_data"]
+    assert list(explorer.live.data[0].y) == [1, 2] and explorer.live.data[0].name is None

@@ -34,7 +34,7 @@ def risk_coverage(confidence: ArrayLike, correct: ArrayLike) -> pd.DataFrame:
     1        0.8      0.75  0.33
     2        0.6      1.00  0.50
     """
-    scores, right = _pair(confidence, correct)
+    scores, right = _checked(confidence, correct)
     cuts, place = np.unique(-scores, return_inverse=True)
     answered, errors = np.bincount(place).cumsum(), np.bincount(place, weights=~right).cumsum()
     return pd.DataFrame(
@@ -67,7 +67,7 @@ def aurc(confidence: ArrayLike, correct: ArrayLike, *, excess: bool = False) -> 
     >>> round(aurc([0.9, 0.8, 0.7, 0.6], correct=[1, 0, 1, 0]), 4)
     0.3333
     """
-    scores, right = _pair(confidence, correct)
+    scores, right = _checked(confidence, correct)
     curve = risk_coverage(scores, right)
     area = float(np.diff(curve["coverage"], prepend=0) @ curve["risk"])
     return area - aurc(-np.arange(len(right)), np.sort(right)[::-1]) if excess else area
@@ -99,7 +99,7 @@ def calibration_error(confidence: ArrayLike, correct: ArrayLike, *, bins: int = 
     >>> round(calibration_error([0.6, 0.6, 0.9, 0.9], correct=[1, 0, 1, 1]), 4)
     0.1
     """
-    scores, right = _pair(confidence, correct)
+    scores, right = _checked(confidence, correct)
     if scores.min() < 0 or scores.max() > 1 + 1e-6:
         raise ValueError(
             f"Calibration needs probabilities from 0 to 1, but confidence runs from "
@@ -110,7 +110,7 @@ def calibration_error(confidence: ArrayLike, correct: ArrayLike, *, bins: int = 
     return float(np.abs(gaps).sum() / len(scores))
 
 
-def _pair(confidence: ArrayLike, correct: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+def _checked(confidence: ArrayLike, correct: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     scores, right = as_scores(confidence, "confidence"), as_flags(correct, "correct")
     same_length(confidence=scores, correct=right)
     return scores, right

@@ -25,7 +25,7 @@ def encode(
     codes, classes = pd.factorize(np.concatenate([truth, guess]))
     truth, guess = codes[: len(truth)], codes[len(truth) :]
     true, predicted = (classes[pd.unique(side)].tolist() for side in (truth, guess))
-    _compare_classes(true, predicted, strict)
+    _check_class_names(true, predicted, strict)
     return truth, guess
 
 
@@ -37,10 +37,10 @@ def plain_labels(values: ArrayLike, name: str) -> np.ndarray:
     labels = labels.astype(object)
     if pd.api.types.infer_dtype(labels) == "string":
         return labels
-    return pd.Series([_plain(label, name) for label in labels]).to_numpy()
+    return pd.Series([_number_or_text(label, name) for label in labels]).to_numpy()
 
 
-def _plain(label: object, name: str) -> object:
+def _number_or_text(label: object, name: str) -> object:
     if hasattr(label, "tolist"):  # a NumPy number, or a tensor
         label = label.tolist()
     if isinstance(label, list):
@@ -53,7 +53,7 @@ def _plain(label: object, name: str) -> object:
     return label if isinstance(label, str | int | float) else str(label)
 
 
-def _compare_classes(true: list[object], predicted: list[object], strict: bool) -> None:
+def _check_class_names(true: list[object], predicted: list[object], strict: bool) -> None:
     """Say so if the two sides seem to use different names for the same activities."""
     if {isinstance(t, str) for t in true}.isdisjoint(isinstance(p, str) for p in predicted):
         raise ValueError(

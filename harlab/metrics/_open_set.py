@@ -58,7 +58,7 @@ def fpr_at_95_tpr(
 ) -> OodPositive | IdPositive:
     """AUROC, and the false-positive rate at the first threshold that catches 95% of positives.
 
-    Windows with equal scores are flagged together, since no threshold can part them.
+    Windows with equal scores are flagged together, because no threshold can separate them.
 
     Parameters
     ----------
@@ -82,7 +82,7 @@ def fpr_at_95_tpr(
     >>> fpr_at_95_tpr([0.9, 0.8, 0.7, 0.6], [0.1, 0.2, 0.3, 0.85], positive="id")
     IdPositive(auroc=0.8125, fpr=0.25)
     """
-    positives, negatives = _lowest_first(id_score, ood_score, positive)
+    positives, negatives = _positives_and_negatives(id_score, ood_score, positive)
     needed = -(-95 * len(positives) // 100)  # rounded up, in integers
     fpr = float(np.mean(negatives <= positives[needed - 1]))
     return (OodPositive if positive == "ood" else IdPositive)(auroc(id_score, ood_score), fpr)
@@ -116,7 +116,7 @@ def roc_curve(
     2                    2.0  0.5  1.0
     3                    3.0  1.0  1.0
     """
-    positives, negatives = _lowest_first(id_score, ood_score, positive)
+    positives, negatives = _positives_and_negatives(id_score, ood_score, positive)
     cuts = np.union1d(positives, negatives)
     curve = {"threshold": np.r_[-np.inf, cuts] * (1 if positive == "ood" else -1)}
     for name, scores in [("fpr", negatives), ("tpr", positives)]:
@@ -159,7 +159,7 @@ def _share_beaten(id_score: ArrayLike, ood_score: ArrayLike) -> np.ndarray:
     return below / (2 * len(unknown))
 
 
-def _lowest_first(
+def _positives_and_negatives(
     id_score: ArrayLike, ood_score: ArrayLike, positive: str
 ) -> tuple[np.ndarray, np.ndarray]:
     """Sorted (positives, negatives), signed so that a low value is flagged as positive."""

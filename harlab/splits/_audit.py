@@ -157,18 +157,19 @@ def _similar_names(held: np.ndarray, seen: np.ndarray) -> list[str]:
 
 
 def _recorded_at_once(data: Windows, seen: np.ndarray, held: np.ndarray) -> np.ndarray:
-    """Mark the held windows whose take is on the other side as another sensor recorded it."""
-    naming = [name for name in ("device", "unit", "position") if name in data.meta]
-    naming += [name for name in ["dataset" if naming else "recording"] if name in data.meta]
+    """A mask of the held windows whose take is also on the other side, from another sensor."""
+    meta = data.meta
+    sensor = [name for name in ("device", "unit", "position") if name in meta]
+    sensor += [name for name in ["dataset" if sensor else "recording"] if name in meta]
     # Takes may be numbered from 1 for each person. Only a take that several data sets have is the
     # same under other people's names, since combine renames them.
-    meta = data.meta
-    sets = meta.groupby("take")["dataset"].transform("nunique") if "dataset" in meta else 1
-    owner = meta["subject"].astype(str).mask(np.broadcast_to(sets > 1, len(meta)), "")
+    owner = meta["subject"].astype(str)
+    if "dataset" in meta:
+        owner = owner.mask(meta.groupby("take")["dataset"].transform("nunique") > 1, "")
     take = meta.groupby([owner, "take"], sort=False).ngroup().fillna(-1).to_numpy(dtype=int)
-    if not naming:
+    if not sensor:
         return np.isin(take[held], take[seen]) & (take[held] >= 0)
-    stream = data.meta.groupby(["take", *naming, "subject"], dropna=False).ngroup().to_numpy()
+    stream = meta.groupby(["take", *sensor, "subject"], dropna=False).ngroup().to_numpy()
     streams_seen = pd.Series(stream[seen]).groupby(take[seen]).nunique()
     others = streams_seen.reindex(take[held], fill_value=0) - np.isin(stream[held], stream[seen])
     return (others.to_numpy() > 0) & (take[held] >= 0)

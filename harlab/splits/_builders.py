@@ -112,7 +112,7 @@ def leave_one_out(
         or a number of the people who remain for training, and they validate on the training
         devices.
     seed : int
-        For every draw.
+        The same seed draws the same people on every machine.
     also : str, optional
         With ``by="device", also="subject"``, each split tests on an unseen device *and* unseen
         people. It trains on the other people's other devices. Windows that are new in only one
@@ -239,6 +239,11 @@ def official(data: Windows) -> Split:
     Examples
     --------
     >>> import harlab
+    >>> official(harlab.load("uci_har"))  # doctest: +SKIP
+    <Split 'official': 7,352 train, 2,947 test>
+
+    The other data sets have no such split.
+
     >>> official(harlab.load("watch"))
     Traceback (most recent call last):
     ValueError: watch has no official split. Use splits.hold_out(data, 'subject').

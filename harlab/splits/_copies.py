@@ -24,8 +24,8 @@ def near_copies(train: np.ndarray, test: np.ndarray, shortest: int) -> np.ndarra
     if length < _SHORTEST or not len(test):
         return partner
     width = min(_STRETCH, length)
-    train_patterns, train_starts = in_chunks(_patterns, train).T
-    test_patterns, test_starts = in_chunks(_patterns, test).T
+    train_patterns, train_starts = in_chunks(_bend_patterns, train).T
+    test_patterns, test_starts = in_chunks(_bend_patterns, test).T
     for channel in range(test.shape[1]):
         twin = find(test_patterns[channel], train_patterns[channel])
         here, there = test_starts[channel], train_starts[channel, twin]
@@ -40,7 +40,7 @@ def near_copies(train: np.ndarray, test: np.ndarray, shortest: int) -> np.ndarra
     return partner
 
 
-def _patterns(X: np.ndarray) -> np.ndarray:
+def _bend_patterns(X: np.ndarray) -> np.ndarray:
     """For each window and channel: its pattern of bends as one number, and where that starts."""
     bends = np.diff(X, n=2)
     width = min(_STRETCH, X.shape[2]) - 2
@@ -59,16 +59,16 @@ def _is_copy(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     stretches are close: they must be much closer than our own past can predict our next bend.
     """
     bends, their_bends = (np.diff(X.astype(float), n=2) for X in (ours, theirs))
-    mismatch = _unexplained(bends, their_bends[..., None]).mean(axis=2)
+    mismatch = _residuals(bends, their_bends[..., None]).mean(axis=2)
     history = sliding_window_view(bends[:, :, :-1], _HISTORY, axis=2)
-    noise = np.median(_unexplained(bends[:, :, _HISTORY:], history), axis=2)
+    noise = np.median(_residuals(bends[:, :, _HISTORY:], history), axis=2)
 
     copied, varying = mismatch < _TOLERANCE * noise, bends.any(axis=2)
-    telling = information(ours * copied[:, :, None]).sum(axis=1) >= ENOUGH_BITS
-    return telling & (copied.sum(axis=1) > varying.sum(axis=1) / 2)
+    informative = information(ours * copied[:, :, None]).sum(axis=1) >= ENOUGH_BITS
+    return informative & (copied.sum(axis=1) > varying.sum(axis=1) / 2)
 
 
-def _unexplained(target: np.ndarray, predictors: np.ndarray) -> np.ndarray:
+def _residuals(target: np.ndarray, predictors: np.ndarray) -> np.ndarray:
     """The absolute errors that a least-squares fit leaves, for many small fits at once."""
     basis = np.linalg.qr(predictors).Q
     fitted = np.einsum("...tk,...k->...t", basis, np.einsum("...tk,...t->...k", basis, target))

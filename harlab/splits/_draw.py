@@ -26,11 +26,11 @@ def shuffled(groups: Iterable[Hashable], seed: int) -> list[Hashable]:
     """Order groups by a hash of seed and name, which no library version or row order can change."""
     seed = whole_number(seed, "seed", 0)
 
-    def ticket(group: Hashable) -> bytes:
+    def hashed(group: Hashable) -> bytes:
         name = int(group) if isinstance(group, float) and group.is_integer() else group
         return hashlib.sha256(f"{seed}:{name}".encode()).digest()
 
-    return sorted(groups, key=ticket)
+    return sorted(groups, key=hashed)
 
 
 def how_many(size: float, total: int, name: str) -> int:
@@ -50,7 +50,7 @@ def draw(groups: Sequence[Hashable], size: float, seed: int, name: str) -> list[
 def choose_groups(
     data: Windows, by: str, test: Groups, val: Groups, test_size: float, val_size: float, seed: int
 ) -> tuple[list[Hashable], list[Hashable]]:
-    """The test groups and the validation groups: those that are named, or else a draw."""
+    """The test groups and the validation groups: those that are named, or else random ones."""
     groups = groups_in(data, by)
     tested, validating = ([] if named is None else as_list(named) for named in (test, val))
     free = shuffled([group for group in groups if group not in tested + validating], seed)

@@ -17,8 +17,8 @@ class Origin:
     """
 
     def __init__(self, data: Windows, columns: Iterable[str | None] = ()) -> None:
-        telling = {"subject", "recording", "start", *columns}
-        self.meta = data.meta[[name for name in data.meta if name in telling]].copy()
+        compared = {"subject", "recording", "start", *columns}
+        self.meta = data.meta[[name for name in data.meta if name in compared]].copy()
         self.labels = pd.factorize(data.y)[0]
         self.signals = _one_sample_of_each(data)
 

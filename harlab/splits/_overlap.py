@@ -19,7 +19,7 @@ def overlapping(train: np.ndarray, test: np.ndarray, shortest: int) -> np.ndarra
     """For each test window, a training window that shares `shortest` samples or more, or -1."""
     partner = np.full(len(test), -1)
     train_samples, test_samples = (in_chunks(_hash_samples, X).T.copy() for X in (train, test))
-    least_at_start, least_at_end = in_chunks(_shortest_telling_ends, test).T
+    least_at_start, least_at_end = in_chunks(_samples_that_must_match, test).T
     ends = zip(_hash_ends(train_samples), _hash_ends(test_samples), strict=True)
     for length, ((train_start, train_end), (test_start, test_end)) in enumerate(ends, start=1):
         if length < shortest:
@@ -59,7 +59,7 @@ def information(X: np.ndarray) -> np.ndarray:
     return np.log2(1 + change / step).sum(axis=1)
 
 
-def _shortest_telling_ends(X: np.ndarray) -> np.ndarray:
+def _samples_that_must_match(X: np.ndarray) -> np.ndarray:
     """How many samples must match at each window's start, and at its end, to rule out chance."""
     least = np.ones((len(X), 2), dtype=int)
     # If no sample of a window repeats, its sensor is so fine that any match rules out chance.

@@ -14,20 +14,21 @@ from harlab.views._traces import SENSOR_LABELS, dots, line, three_axes
 
 
 def stream(data: Windows, rows: np.ndarray) -> np.ndarray:
-    """Sew windows back together, and return the longest unbroken stretch: (channels, time)."""
+    """Join windows together again, and return the longest unbroken stretch: (channels, time)."""
     if not len(rows):
         return np.empty((len(data.channels), 0))
     if not {"recording", "start"} <= set(data.meta):
         return data.X[rows[0]]
-    length = data.X.shape[2]
-    meta = data.meta.iloc[rows].sort_values(["subject", "recording", "start"])
-    whose = meta[["subject", "recording"]]  # recordings may be numbered from 1 for each person
-    breaks = (whose != whose.shift()).any(axis=1) | (meta["start"].diff() > length)
-    stretch = breaks.cumsum()
-    starts = meta.loc[stretch == stretch.mode()[0], "start"]
-    signal = np.empty((len(data.channels), np.ptp(starts.to_numpy()) + length))
-    for row, start in (starts - starts.min()).items():
-        signal[:, start : start + length] = data.X[row]
+    meta, length = data.meta.iloc[rows], data.X.shape[2]
+    start = meta["start"].to_numpy()
+    # The subject counts too, because recordings may be numbered from 1 for each person.
+    whose = np.array([pd.factorize(meta[name], sort=True)[0] for name in ("recording", "subject")])
+    order = np.lexsort([start, *whose])
+    breaks = np.diff(whose[:, order]).any(axis=0) | (np.diff(start[order]) > length)
+    longest = max(np.split(order, np.flatnonzero(breaks) + 1), key=len)
+    signal = np.empty((len(data.channels), np.ptp(start[longest]) + length))
+    for row, first in zip(rows[longest], start[longest] - start[longest].min(), strict=True):
+        signal[:, first : first + length] = data.X[row]
     return signal
 
 

@@ -147,7 +147,7 @@ def lottery_explorer(result: Result | pd.DataFrame) -> Explorer:
             draw_again()
 
     def toggle(label: object, _accuracy: object) -> None:
-        if picked := set(chosen.value) ^ {everyone[position_of(label, everyone)]}:
+        if picked := set(chosen.value) ^ {everyone[position_of(label, scores.index.astype(str))]}:
             chosen.value = tuple(picked)
             size.value = len(picked)
 
@@ -247,7 +247,7 @@ def subject_explorer(result: Result, data: Windows) -> Explorer:
         )
 
     def choose(label: object, _accuracy: object) -> None:
-        choice.value = everyone[position_of(label, everyone)]
+        choice.value = everyone[position_of(label, scores.index.astype(str))]
 
     choice = dropdown("Subject", distinct(scores.index), everyone[0])
     explorer = Explorer(draw, {"subject": choice})
