@@ -10,6 +10,7 @@ import harlab
 from harlab import splits
 from harlab.data import DataWarning
 from harlab.splits._audit import _overlap_by_position
+from harlab.splits._overlap import information
 
 
 def kinds(report):
@@ -147,9 +148,9 @@ def test_people_who_move_alike_are_no_copies(noise):
 def test_one_person_under_two_spellings_gives_a_warning(data, names):
     renamed = dict(enumerate([*names, "Ann", "S10", "S100", 11], start=1))
     data.meta["subject"] = data.meta.subject.map(renamed)
-    with pytest.warns(DataWarning, match=f"{names[0]!r} and {names[1]!r}\\. If they"):
+    with pytest.warns(DataWarning, match=f"{names[0]!r} and {names[1]!r}\\. If they") as caught:
         report = harlab.audit(data, splits.hold_out(data, test=[names[0], "Ann", "S10", 11]))
-    assert repr(report).startswith("Warning: ")
+    assert repr(report).startswith("Warning: ") and caught[0].filename == __file__
     assert not harlab.audit(data, splits.hold_out(data, test=names)).doubts
 
 
@@ -158,6 +159,10 @@ def test_bad_arrays(data):
         harlab.audit_arrays(data.X, data.X[:, :2])
     with pytest.raises(ValueError, match="X_test has NaN"):
         harlab.audit_arrays(data.X, data.X * np.nan)
+    with pytest.raises(ValueError, match="X_train has NaN"):
+        harlab.audit_arrays(data.X * np.nan, data.X)
+    with pytest.raises(ValueError, match="min_overlap must be"):
+        harlab.audit_arrays(data.X, data.X, min_overlap=0)
 
 
 def test_each_pair_of_sides_is_compared_by_position_and_by_metadata(data):
@@ -216,3 +221,54 @@ def test_a_movement_is_shared_if_another_sensor_recorded_it_at_once(meta, expect
     findings = harlab.audit(data, ([0, 1], [2, 3])).findings
     shared = [(f.side, f.other, f.shared) for f in findings if f.kind == "movements"]
     assert shared == ([("test", "training", expected)] if expected else [])
+    assert ("also='subject'" in " ".join(findings)) == bool(expected)
+
+
+def random_signals(*shape):
+    return np.random.default_rng(0).normal(size=shape)
+
+
+def test_information_is_counted_in_steps_of_each_channel():
+    window = np.array([[0, 1, 1, 4], [0, 0.32, 0.32, 0.321]])
+    expected = [1 + np.log2(17), 0, 2 + np.log2(1.05)]  # the steps are 1, and 0.32 / 16
+    assert np.allclose(information(np.stack([window, 1000 * window])), expected)
+    assert information(np.ones((1, 2, 1))).shape == (1, 0)
+
+
+def test_a_zero_equals_a_negative_zero():
+    X = random_signals(1, 2, 10)
+    X[0, 0, 5] = 0
+    assert harlab.audit_arrays(X, np.where(X == 0, -0.0, X)).leaked.all()
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_an_overlap_counts_at_the_moving_end_of_a_window_and_not_at_its_still_end(direction):
+    stream = random_signals(3, 100)
+    stream[:, 20:50] = 0
+    test, before, after = (stream[None, :, s : s + 40][..., ::direction] for s in (30, 0, 60))
+    assert harlab.audit_arrays(after, test).leaked.all()
+    assert harlab.audit_arrays(before, test).clean
+
+
+@pytest.mark.parametrize("scale", [1e-4, 1, 1e4])
+def test_a_changed_copy_must_cover_most_channels_in_any_unit(scale):
+    train, other = scale * random_signals(2, 4, 6, 64) * np.logspace(-2, 2, 6)[:, None]
+    test = 1.01 * train
+    for window, copied in enumerate([6, 4, 3, 0]):
+        test[window, copied:] = other[window, copied:]
+    assert harlab.audit_arrays(train, test).partner.tolist() == [0, 1, -1, -1]
+
+
+@pytest.mark.parametrize("shift", [-30, 30])
+def test_a_changed_copy_is_found_around_its_sharpest_bend(shift):
+    stream = random_signals(3, 94)
+    stream[:, 47] = 20  # the middle of the 34 samples that the two windows share
+    train, test = [stream[None, :, :64], stream[None, :, 30:]][:: np.sign(shift)]
+    assert harlab.audit_arrays(train, 1.01 * test, min_overlap=34).leaked.all()
+    assert harlab.audit_arrays(train, 1.01 * test, min_overlap=35).clean
+
+
+def test_a_changed_copy_of_a_window_needs_sixteen_samples():
+    X = random_signals(20, 6, 16)
+    assert harlab.audit_arrays(X, 2 * X).partner.tolist() == list(range(20))
+    assert harlab.audit_arrays(X[..., 1:], 2 * X[..., 1:]).clean

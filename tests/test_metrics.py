@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import f1_score
 
-from harlab import metrics
+from harlab import DataWarning, metrics
 from harlab.experiments.protocol._manifest import interval_of_version_1
 
 
@@ -139,6 +141,8 @@ def test_compare_pairs_by_subject_and_is_a_t_test_beyond_the_allowance():
         (lambda: metrics.accuracy(["a"], [0]), "names for both"),
         (lambda: metrics.macro_f1([1, np.nan], [1, 1]), "missing"),
         (lambda: metrics.by_group(["a"], ["a"], [1, 2]), "group has 2"),
+        (lambda: metrics.interval([]), "scores is empty"),
+        (lambda: metrics.compare([1], ["high"]), "b must hold one number"),
         (lambda: metrics.interval({"ann": np.nan}), "subject ann"),
         (lambda: metrics.interval(pd.DataFrame({"a": [1], "b": [1]})), "one number per subject"),
         (lambda: metrics.compare([0.5], [0.5], level=95), "such as 0.95"),
@@ -160,6 +164,26 @@ def test_the_table_of_groups_keeps_their_name_and_counts_whole_windows():
 def test_groups_have_an_f1_if_the_whole_test_has_one_activity():
     table = metrics.by_group(["a"] * 3, ["a", "b", "a"], group=[1, 1, 2])
     assert table.macro_f1.tolist() == pytest.approx([2 / 3, 1])
+
+
+def test_recordings_have_no_f1_and_predicted_labels_have_that_of_their_class():
+    truth, guess = ["a", "a", "b", "b"], ["a", "b", "b", "b"]
+    assert metrics.by_group(truth, guess, group=[1, 2, 3, 3]).macro_f1.isna().all()
+    assert metrics.by_group(truth, guess, guess).macro_f1.tolist() == pytest.approx([2 / 3, 0.8])
+
+
+@pytest.mark.filterwarnings("error")
+def test_only_labels_that_probably_cannot_match_give_a_warning():
+    for truth, guess in [("a", "b"), ("ab", "ac"), ("ab", "aa")]:
+        metrics.accuracy(list(truth), list(guess))
+    for truth, guess in [("ab", "aa"), ("aa", "ab")]:
+        metrics.encode(list(truth), list(guess), strict=True)
+    with pytest.warns(DataWarning, match="y_true has 'b'. Only y_pred has 'c'"):
+        metrics.encode(list("ab"), list("ac"), strict=True)
+    with pytest.warns(DataWarning, match="y_true has 'a', 'b'. Only y_pred has 'c'"):
+        metrics.accuracy(list("ab"), list("cc"))
+    with pytest.warns(DataWarning, match="different classes: 'a' and 'A'"):
+        metrics.accuracy(["a"], ["A"])
 
 
 def test_the_level_sets_the_width_of_an_interval():
@@ -187,6 +211,7 @@ def test_swapping_the_two_models_mirrors_the_comparison():
 
 
 def test_labels_are_compared_by_their_value_whatever_their_type():
+    assert metrics.accuracy([Path("sit"), Path("walk")], ["sit", "sit"]) == 0.5
     assert metrics.accuracy([b"sit", b"\xff"], ["sit", "\\xff"]) == 1
     assert metrics.accuracy(pd.Series([np.int64(1), 2.0], dtype=object), [1, 2]) == 1
     with pytest.raises(ValueError, match=r"y_pred .* lists such as \[0.2, 0.8\]"):

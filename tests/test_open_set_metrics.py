@@ -74,6 +74,7 @@ def test_calibration_error_equals_a_loop_over_bins_in_exact_fractions(rows):
         ([1, 1, 1, 0.9], [1, 1, 0.5, 0.4], 1, 0.25, 0.5, 0.6875),
         ([0.9, 0.8, 0.7, 0.6], [0.1, 0.2, 0.3, 0.85], 0.75, 0.5, 0.25, 0.8125),
         (range(1, 21), range(1, 21), 0.95, 0.95, 0.95, 0.5),
+        (range(200), range(200), 0.95, 0.95, 0.95, 0.5),
     ],
 )
 def test_worked_fprs(known, unknown, ood_positive, textbook, id_positive, auroc):
@@ -131,6 +132,9 @@ def test_calibration_uses_its_bins_and_allows_only_a_rounding_error_above_one():
     confidence, right = [0.25, 0.75], [1, 0]
     assert metrics.calibration_error(confidence, right, bins=1) == 0
     assert metrics.calibration_error(confidence, right, bins=2) == 0.75
+    assert metrics.calibration_error([0, 0.25], right, bins=2) == 0.375  # 0 is in the first bin
+    # The first of 15 bins ends at 0.0667.
+    assert metrics.calibration_error([0.06, 0.066], right) == pytest.approx(0.437)
     assert metrics.calibration_error([1 + 1e-7], [1]) == pytest.approx(0, abs=1e-6)
     with pytest.raises(ValueError, match=r"runs from 0\.5 to 1\.01"):
         metrics.calibration_error([0.5, 1.01], right)

@@ -147,6 +147,8 @@ def test_a_protocol_validates_on_the_people_that_earlier_manifests_record(watch)
         (lambda d: splits.hold_out(d, "device"), "No column 'device'"),
         (lambda d: splits.hold_out(d.where(subject=1)), "only one subject"),
         (lambda d: splits.leave_one_out(d.where(subject=1)), "only one subject"),
+        (lambda d: splits.hold_out(d[:0]), "has no windows"),
+        (lambda d: splits.random_windows(d, test_size=1.5), "test_size must be"),
         (lambda d: splits.hold_out(d, test=[99]), "subject 99"),
         (lambda d: splits.hold_out(d, test=[1, 2], val=[2]), "2 is in both"),
         (lambda d: splits.hold_out(d, test_size=0.7, val_size=0.4), "nothing to train on"),
@@ -174,7 +176,8 @@ def test_random_windows_are_the_same_on_every_machine(data):
 
 @pytest.mark.parametrize(("size", "expected"), [(0.01, 1), (0.24, 1), (0.25, 2), (0.9, 5), (5, 5)])
 def test_a_share_of_six_people_is_rounded_and_is_at_least_one(data, size, expected):
-    assert len(people(data, splits.hold_out(data, test_size=size).test)) == expected
+    split = splits.hold_out(data, test_size=size, val_size=0, seed=3)
+    assert len(people(data, split.test)) == expected and split.name == "subject hold-out, draw 3"
 
 
 @pytest.mark.parametrize("name", ["test_size", "val_size"])

@@ -45,7 +45,7 @@ def stream_explorer(model: BaseEstimator, data: Windows) -> Explorer:
     >>> stream_explorer(model, few).controls["method"].options
     ('BatchNorm', 'Tent', 'T3A', 'OFTTA', 'AdaBN')
     """
-    budgets = [*(budget for budget in _BUDGETS if budget < len(data)), "all"]
+    budgets: list[int | str] = [*(budget for budget in _BUDGETS if budget < len(data)), "all"]
 
     def setting(method: str, order: str, batch_size: int, budget: int | str) -> tuple:
         """AdaBN sees all its windows at once, so one batch size stands for all."""
