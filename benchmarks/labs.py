@@ -19,7 +19,7 @@ import psutil
 from nbclient import NotebookClient
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_notebook
-from textbook import seconds_a_fit
+from textbook import seconds_per_fit
 
 import harlab
 from harlab._files import home
@@ -94,7 +94,7 @@ def measure(lesson: Lesson, data: Path, unit: float, server: int) -> list[str]:
 
 def main(chosen: list[str]) -> None:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # kernels inherit this
-    unit, data, server = seconds_a_fit(harlab.load("uci_har")), home() / "data", server_bytes()
+    unit, data, server = seconds_per_fit(harlab.load("uci_har")), home() / "data", server_bytes()
     print(f"A textbook fit: {unit:.1f} s. An idle JupyterLab: {server / 1e9:.2f} GB")
     print("| Lab | First figure | Cold (s) | Fits | Peak (GB) | Again (s) | Imports (s) | Ratio |")
     for lesson in all_lessons().values():

@@ -62,7 +62,7 @@ class Textbook:
         return self.classes[scores.argmax(dim=1).numpy()]
 
 
-def seconds_a_fit(data: harlab.Windows) -> float:
+def seconds_per_fit(data: harlab.Windows) -> float:
     """The unit of time: one textbook fit on 70% of UCI HAR's people, on one thread."""
     torch.set_num_threads(1)
     train, _ = harlab.splits.hold_out(data, "subject")

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from harlab._validate import as_labels, as_signals, number, positive_number, same_length
-from harlab.data._windowing import resample
+from harlab.data import resample
 
 __all__ = ["align", "mirror", "random_rotations", "rotate", "simulate_device"]
 

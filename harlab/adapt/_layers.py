@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, one_hot
 from torch.nn.modules.batchnorm import _BatchNorm
 
-from harlab.models._network import entropy
+from harlab.models import entropy
 
 
 class Adaptive(nn.Module):

@@ -12,10 +12,15 @@ from torch.nn.modules.batchnorm import _BatchNorm
 from harlab._validate import number, whole_number
 from harlab.adapt._layers import Norm, Prototypes, replace
 from harlab.adapt._session import Method, Step
-from harlab.models._classifiers import CHUNK
-from harlab.models._layers import in_forward_order, last_layer, layer_inputs, trial_windows
-from harlab.models._network import entropy
-from harlab.models._training import CAN_FUSE
+from harlab.models import (
+    CAN_FUSE,
+    CHUNK,
+    entropy,
+    in_forward_order,
+    last_layer,
+    layer_inputs,
+    trial_windows,
+)
 
 
 def depth_weights(n_layers: int) -> list[float]:

@@ -13,9 +13,7 @@ from torch import Tensor, nn
 
 from harlab._validate import whole_number
 from harlab.adapt._layers import Adaptive
-from harlab.models._base import Signals, signals_for, stages
-from harlab.models._classifiers import CHUNK, NetworkClassifier
-from harlab.models._training import one_thread
+from harlab.models import CHUNK, NetworkClassifier, Signals, one_thread, signals_for, stages
 
 #: Learns from a batch. An online method returns the batch's class scores.
 Step = Callable[[Tensor], Tensor | None]

@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator
 
 from harlab._validate import listing, whole_number
 from harlab.adapt._session import Method, Session
-from harlab.data._windows import Windows, column
-from harlab.models._base import signals_for
+from harlab.data import Windows, column
+from harlab.models import signals_for
 
 ORDERS = ("recorded", "shuffled", "class-sorted")
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from harlab.cli._options import Output
-from harlab.data._catalogue import CATALOGUE
+from harlab.data import CATALOGUE
 
 
 def run(

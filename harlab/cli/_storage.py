@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+import harlab.data
 from harlab import _cache
 from harlab._files import home
-from harlab.data import _store
-from harlab.data._catalogue import CATALOGUE, find
+from harlab.data import CATALOGUE, find
 
 data_app = typer.Typer(help="List, fetch and remove data sets.", no_args_is_help=True)
 cache_app = typer.Typer(help="Fill, share and clear the cache of fits.", no_args_is_help=True)
@@ -19,7 +19,7 @@ def list_data() -> None:
     """Show each data set, its licence, and whether it is on this machine."""
     for name, entry in CATALOGUE.items():
         size = f", about {entry.megabytes} MB" if entry.megabytes else ""
-        typer.echo(f"{name} ({_store.status(name)}{size})")
+        typer.echo(f"{name} ({harlab.data.status(name)}{size})")
         typer.echo(f"  {entry.about}\n  Licence: {entry.licence}\n  Cite: {entry.cite}")
     typer.echo(f"Data folder: {home() / 'data'}")
 
@@ -35,7 +35,7 @@ def get(
     failed = False
     for entry in [find(name) for name in names]:
         try:
-            typer.echo(f"{entry.name} is ready: {_store.get(entry.name, source)}")
+            typer.echo(f"{entry.name} is ready: {harlab.data.get(entry.name, source)}")
             typer.echo(f"  Licence: {entry.licence}\n  Cite: {entry.cite}")
         except OSError as error:
             typer.echo(error, err=True)
@@ -46,7 +46,9 @@ def get(
 @data_app.command()
 def remove(name: str) -> None:
     """Delete a downloaded data set."""
-    typer.echo(f"Removed {name}." if _store.remove(name) else f"{name} was not on this machine.")
+    typer.echo(
+        f"Removed {name}." if harlab.data.remove(name) else f"{name} was not on this machine."
+    )
 
 
 @cache_app.command()
@@ -67,18 +69,18 @@ def fill(
     ] = None,
 ) -> None:
     """Compute the labs' fits now, so that nobody waits for them in class."""
-    from harlab.course import _fits
+    from harlab import course
 
-    for note in _fits.fill(labs or _fits.CORE_LABS, output):
+    for note in course.fill(labs or course.CORE_LABS, output):
         typer.echo(note)
 
 
 @cache_app.command()
 def add(source: Annotated[Path, typer.Argument(help="The zip, or the unpacked folder.")]) -> None:
     """Take the fits that an instructor made with: harlab cache fill -o fits.zip"""
-    from harlab.course import _fits
+    from harlab import course
 
-    typer.echo(_fits.add(source))
+    typer.echo(course.add(source))
 
 
 @cache_app.command()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from harlab.course import _workspace
+from harlab import course
 
 
 def lab(
@@ -20,7 +20,7 @@ def lab(
 
     Once you have started a lab, it opens the page that shows your progress.
     """
-    first, notes = _workspace.prepare(folder, fresh)
+    first, notes = course.prepare(folder, fresh)
     for note in notes:
         typer.echo(note)
-    _workspace.open_jupyterlab(first, browser=browser, port=port)
+    course.open_jupyterlab(first, browser=browser, port=port)

@@ -28,7 +28,7 @@ def release(
     ] = None,
 ) -> None:
     """Write the notebooks to hand out to a class."""
-    from harlab.course._release import release
+    from harlab.course import release
 
     notes = release(
         output, labs or [], solutions=solutions, marks=marks, course_folder=course, edition=edition
@@ -54,7 +54,7 @@ def grade(
     ] = None,
 ) -> None:
     """Grade a class's notebooks. This runs students' code: read the instructor's guide first."""
-    from harlab.course.grading._grade import grade
+    from harlab.course import grade
 
     notes = grade(
         submissions,

@@ -1,16 +1,6 @@
 """The course: each lab's exercises and checks, and the notebooks that students get."""
 
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-if TYPE_CHECKING:
-    from harlab.course._lab import Lab
-
-__all__ = ["Lab"]
-
-
-def __getattr__(name: str) -> Any:  # so that the command line does not load IPython
-    if name == "Lab":
-        from harlab.course._lab import Lab
-
-        return Lab
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+# __init__.pyi lists the names. Each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

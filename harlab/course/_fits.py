@@ -17,13 +17,13 @@ import nbformat
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 
+import harlab.data
 from harlab import _cache
 from harlab._files import BROKEN_ZIP, atomic_write, home
 from harlab._validate import listing
 from harlab.course._lesson import Lesson, find_lesson
 from harlab.course._source import student_file
-from harlab.data import _store
-from harlab.experiments._fingerprint import fingerprint, library_versions
+from harlab.experiments import fingerprint, library_versions
 from harlab.models import CNNClassifier
 
 CORE_LABS = ("00", "01", "02", "03", "04", "05", "05b")
@@ -53,7 +53,7 @@ def fill(labs: Sequence[str], output: Path | None) -> Iterator[str]:
 
 
 def _copy_data(lesson: Lesson, scratch: Path) -> None:
-    original = _store.location(lesson.headline)
+    original = harlab.data.location(lesson.headline)
     if original.exists():
         copy = scratch / original.relative_to(home())
         copy.parent.mkdir(exist_ok=True)

@@ -17,6 +17,7 @@ import pandas as pd
 from IPython.core.getipython import get_ipython
 from IPython.display import display
 
+import harlab.data
 from harlab._resources import cores, free_memory
 from harlab._validate import listing
 from harlab.course import _after_cell
@@ -38,8 +39,7 @@ from harlab.course._lesson import all_lessons, find_lesson
 from harlab.course._progress import PAGE, write_page
 from harlab.course._saved import DONE, Saved, fingerprints, own_notebook
 from harlab.course._source import cell_texts, solutions, student_file
-from harlab.data import Windows, _store, load
-from harlab.data._catalogue import find
+from harlab.data import Windows, find, load
 
 if TYPE_CHECKING:
     from harlab.course._reports import Report
@@ -159,7 +159,7 @@ class Lab:
                 "with harlab.Windows(X, y, meta, channels, rate)."
             )
         name = name or self._lesson.headline or "watch"
-        if not _store.on_disk(name):
+        if not harlab.data.on_disk(name):
             why = f"`{name}` is not on this machine yet. The lab works on either, and its text "
             why += "follows the data in use."
             _offer_download(name, "Running on the built-in `watch` data.", why)
@@ -241,7 +241,7 @@ class Lab:
         >>> Lab("04", edition=2).has("watch")
         True
         """
-        absent = [name for name in names if not _store.on_disk(name)]
+        absent = [name for name in names if not harlab.data.on_disk(name)]
         for name in absent:
             how = f"Press the button, or run `harlab data get {name}` in a terminal."
             _offer_download(name, f"`{name}` is not on this machine.", how)

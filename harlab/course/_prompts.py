@@ -11,12 +11,12 @@ from string import ascii_lowercase
 import ipywidgets as widgets
 from IPython.display import DisplayHandle, display
 
+import harlab.data
 from harlab.course._display import Page, note
 from harlab.course._html import box, plain, text
 from harlab.course._lesson import Guess, Question
 from harlab.course._saved import Choice
-from harlab.data import _store
-from harlab.data._catalogue import find
+from harlab.data import find
 
 
 class _Widgets(widgets.VBox):
@@ -141,7 +141,7 @@ def download_box(name: str, heading: str, body: str) -> widgets.VBox:
         button.disabled, outcome.value = True, ""
         with progress:
             try:
-                _store.get(name)
+                harlab.data.get(name)
             except Exception as error:  # a callback's exception would otherwise show nowhere
                 outcome.value = box("The download failed.", str(error), "warn")
                 button.disabled = False

@@ -9,10 +9,7 @@ from harlab import splits
 from harlab.course._html import box
 from harlab.data import Windows, load
 from harlab.experiments import Protocol, Result, evaluate
-from harlab.experiments.protocol import _manifest
-from harlab.experiments.protocol._benchmark import MANIFEST, PREDICTIONS
-from harlab.experiments.protocol._partition import partition
-from harlab.experiments.protocol._terms import parse
+from harlab.experiments.protocol import MANIFEST, PREDICTIONS, numbers, parse, partition
 from harlab.models import FeatureForest
 from harlab.views import card
 
@@ -89,6 +86,6 @@ def _without_the_worst(folder: Path, result: Result, manifest: dict) -> dict[str
     worst, table = result.by("subject")["accuracy"].idxmin(), result.predictions
     result.predictions = table[table["subject"] != worst]
     result.save(folder / PREDICTIONS)
-    numbers = _manifest.numbers(result, parse(manifest["protocol"])).model_dump()
-    (folder / MANIFEST).write_text(json.dumps(manifest | {"numbers": numbers}), "utf-8")
-    return {"mean": numbers["average"]["mean"], "worst": numbers["metrics"]["worst_group"]}
+    edited = numbers(result, parse(manifest["protocol"])).model_dump()
+    (folder / MANIFEST).write_text(json.dumps(manifest | {"numbers": edited}), "utf-8")
+    return {"mean": edited["average"]["mean"], "worst": edited["metrics"]["worst_group"]}

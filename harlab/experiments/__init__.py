@@ -1,8 +1,6 @@
 """Run a model over splits, keep what it predicted, and make the result provable."""
 
-from harlab.experiments._evaluate import evaluate
-from harlab.experiments._result import Result
-from harlab.experiments._trace import trace
-from harlab.experiments.protocol import Protocol, verify
+import lazy_loader
 
-__all__ = ["Protocol", "Result", "evaluate", "trace", "verify"]
+# __init__.pyi lists the names. Each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,9 +7,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from harlab import _cache
-from harlab.adapt import Stream
-from harlab.adapt._session import network_of
-from harlab.data._windows import Windows, column
+from harlab.adapt import Stream, network_of
+from harlab.data import Windows, column
 from harlab.experiments._fingerprint import fingerprint, shared_state
 from harlab.experiments._fit import Arrays, as_activities
 from harlab.experiments._progress import progress

@@ -13,15 +13,13 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import BaseCrossValidator
 
 from harlab._validate import as_list, as_signals, listing, whole_number
-from harlab.data import DataWarning
-from harlab.data._windows import Windows, column
+from harlab.data import DataWarning, Windows, column
 from harlab.experiments._fit import WEIGHTS, Inputs, random_states, unfitted_copy
 from harlab.experiments._result import OWN_COLUMNS, Result
 from harlab.experiments._routing import is_estimator, is_splitter, pairs_of, parts
 from harlab.experiments._sweep import Run, sweep
-from harlab.models._abstainer import Abstainer
-from harlab.models._base import WindowClassifier, signals_for
-from harlab.splits._split import Split, SplitOrPair, split_of
+from harlab.models import Abstainer, WindowClassifier, signals_for
+from harlab.splits import Split, SplitOrPair, split_of
 
 
 def evaluate(

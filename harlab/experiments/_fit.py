@@ -12,8 +12,7 @@ from sklearn.base import BaseEstimator, clone
 from harlab._validate import listing
 from harlab.data import Windows
 from harlab.experiments._routing import fit, parts
-from harlab.models._abstainer import Abstainer
-from harlab.models._base import WindowClassifier
+from harlab.models import Abstainer, WindowClassifier
 from harlab.splits import Split
 
 Arrays = dict[str, np.ndarray]

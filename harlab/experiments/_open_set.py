@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from harlab.metrics import ABSTENTION, OPEN_SET
-from harlab.models._abstainer import UNKNOWN
+from harlab.models import UNKNOWN
 
 
 def is_known(table: pd.DataFrame) -> np.ndarray:

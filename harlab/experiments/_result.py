@@ -115,7 +115,7 @@ class Result:
         for (split, seed), run in each:
             scores = dict.fromkeys(metrics.CLASSIFICATION, np.nan)
             if len(known := closed_set(run)):
-                group = _column(known, self.groups)
+                group = column_of(known, self.groups)
                 scores = metrics.summary(known["y_true"], known["y_pred"], group)
             row = {"split": split, "seed": seed, "n": len(known), **scores}
             rows.append(row | refusals(run) | separation(run))
@@ -157,14 +157,14 @@ class Result:
         walk      2       0.5      0.67
         """
         known = closed_set(self.predictions)
-        group = _column(known, column)
+        group = column_of(known, column)
         scores = metrics.by_group(known["y_true"], known["y_pred"], group)
         # Another program may number its windows from 0 for each person, or for each recording.
         windows = known.filter(["window", "subject", "recording", "y_true"])
         repeated = windows.assign(group=group.array).duplicated().to_numpy()
         scores["n"] = group[~repeated].value_counts()
         if "y_closed" in self.predictions:
-            groups = self.predictions.groupby(_column(self.predictions, column), observed=True)
+            groups = self.predictions.groupby(column_of(self.predictions, column), observed=True)
             shares = pd.DataFrame({name: refusals(rows) for name, rows in groups}).T
             scores = scores.join(shares, how="outer").rename_axis(column)
             scores["n"] = scores["n"].fillna(0).astype(int)
@@ -253,7 +253,7 @@ class Result:
         )
 
 
-def _column(table: pd.DataFrame, name: str) -> pd.Series:
+def column_of(table: pd.DataFrame, name: str) -> pd.Series:
     for source in (f"{name}_meta", name, "y_true" if name == "activity" else name):
         if source in table:
             return table[source].rename(name)

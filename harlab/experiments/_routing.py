@@ -21,7 +21,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from harlab.data import DataWarning
-from harlab.models._abstainer import Abstainer
+from harlab.models import Abstainer
 
 Pair = tuple[np.ndarray, np.ndarray]
 # These give each of their parts all training windows, in the same order. A subclass may not.

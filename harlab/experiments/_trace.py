@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from harlab import metrics
 from harlab._validate import listing
 from harlab.data import Windows
-from harlab.models._base import signals_for
+from harlab.models import signals_for
 
 _BAND_EDGES = (0, 2, 5, 10)  # Hz
 

@@ -3,6 +3,7 @@
 docs/models.md describes its members.
 """
 
+import inspect
 import json
 import os
 import warnings
@@ -80,7 +81,7 @@ def save(model: "NetworkClassifier", path: str | os.PathLike[str]) -> None:
 def load(asked: type[Model], path: str | os.PathLike[str], **code: object) -> Model:
     """Read a model of the class `asked`. `code` holds the parameters that a file cannot."""
     header, arrays = _read(path)
-    own = [getattr(models, name) for name in models.__all__]
+    own = filter(inspect.isclass, (getattr(models, name) for name in models.__all__))
     saved = {_saved_name(kind): kind for kind in [*own, asked]}.get(header.model)
     if saved is None or not issubclass(saved, asked):
         takes = "path, make_module" if saved is models.TorchClassifier else "path"

@@ -10,8 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from harlab._validate import as_signals, listing, whole_number
-from harlab.data import DataWarning, Windows
-from harlab.data._windows import column, distinct
+from harlab.data import DataWarning, Windows, column, distinct
 from harlab.splits._copies import near_copies
 from harlab.splits._overlap import overlapping
 from harlab.splits._reports import Finding, OverlapReport, Report, shared_samples

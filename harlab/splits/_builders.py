@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from harlab._validate import as_list, listing, whole_number
-from harlab.data._uci_har import OFFICIAL_TEST_SUBJECTS
-from harlab.data._windows import Windows, column, distinct, matching
+from harlab.data import OFFICIAL_TEST_SUBJECTS, Windows, column, distinct, matching
 from harlab.splits._draw import Groups, choose_groups, draw, groups_in, how_many
 from harlab.splits._origin import Origin
 from harlab.splits._split import Split, SplitOrPair, split_of

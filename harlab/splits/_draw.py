@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from numbers import Integral, Real
 
 from harlab._validate import as_list, listing, whole_number
-from harlab.data._windows import Windows, column, distinct, matching
+from harlab.data import Windows, column, distinct, matching
 
 Groups = Hashable | Iterable[Hashable]  # one value of a meta column, or several
 

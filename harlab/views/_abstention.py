@@ -9,9 +9,8 @@ import plotly.graph_objects as go
 
 from harlab import metrics
 from harlab._validate import as_scores
-from harlab.experiments import Result
-from harlab.experiments._open_set import is_known
-from harlab.models._abstainer import UNKNOWN
+from harlab.experiments import Result, is_known
+from harlab.models import UNKNOWN
 from harlab.views._colours import BLUE, PALETTE
 from harlab.views._scores import named
 from harlab.views._style import axis, capital, categories, figure, percent

@@ -10,10 +10,7 @@ from sklearn.base import BaseEstimator
 
 from harlab import metrics
 from harlab.data import Windows
-from harlab.experiments import Result
-from harlab.experiments._open_set import closed_set
-from harlab.experiments._result import _column
-from harlab.experiments._trace import Trace
+from harlab.experiments import Result, Trace, closed_set, column_of
 from harlab.shifts import simulate_device
 from harlab.views._colours import BLUE, GREY, RED
 from harlab.views._explorer import Explorer, dropdown, position_of, slider
@@ -71,7 +68,7 @@ def transfer_explorer(results: Mapping[str, Result], by: str = "device") -> Expl
     labels = classes(pd.concat(tables.values()))
 
     def draw(train: str, test: str) -> Json:
-        rows = tables[train][_column(tables[train], by).astype(str) == test]
+        rows = tables[train][column_of(tables[train], by).astype(str) == test]
         x, y = scores.columns.get_loc(test), scores.index.get_loc(train)
         corners = {"x0": x - 0.5, "x1": x + 0.5, "y0": y - 0.5, "y1": y + 0.5}
         return figure_dict(

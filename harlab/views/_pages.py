@@ -4,7 +4,7 @@ import plotly.graph_objects as go
 from jinja2 import ChoiceLoader, PackageLoader
 from markupsafe import Markup
 
-from harlab.experiments.protocol._pages import LOADER, TEMPLATES
+from harlab.experiments.protocol import LOADER, TEMPLATES
 
 _TEMPLATES = TEMPLATES.overlay(loader=ChoiceLoader([PackageLoader("harlab.views"), LOADER]))
 

@@ -8,9 +8,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from harlab.experiments import Result
-from harlab.experiments._open_set import closed_set
-from harlab.experiments._result import _column
+from harlab.experiments import Result, closed_set, column_of
 from harlab.views._colours import GREY, INK, PALETTE, SYMBOLS
 from harlab.views._style import ABOVE, axis, capital, categories, figure, labelled_rows, percent
 from harlab.views._traces import dots, horizontal, line, row_of_dots
@@ -105,7 +103,7 @@ def per_group(
     if isinstance(results, Result):
         table = closed_set(results.predictions)
         right = 100.0 * (table["y_true"] == table["y_pred"])
-        keys = [_column(table, by), table["split"], table["seed"]]
+        keys = [column_of(table, by), table["split"], table["seed"]]
         each = right.groupby(keys, dropna=False, observed=True).mean().droplevel([1, 2])
         scores, lowest = {"one run": each}, 100 * results.by(by)["accuracy"].dropna()
         shapes = [horizontal(right.mean())]

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 import pandas as pd
 
-from harlab.data._windows import Windows, column, distinct
-from harlab.splits._split import SplitOrPair, split_of
+from harlab.data import Windows, column, distinct
+from harlab.splits import SplitOrPair, split_of
 from harlab.views._colours import BLUE, INK, ORANGE, activity_colour
 from harlab.views._explorer import Explorer, dropdown, slider
 from harlab.views._style import Json, axis, channel_label, figure_dict

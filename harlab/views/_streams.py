@@ -7,9 +7,9 @@ from scipy.ndimage import uniform_filter1d
 from sklearn.base import BaseEstimator
 
 from harlab import adapt
-from harlab.adapt._stream import ORDERS
+from harlab.adapt import ORDERS
 from harlab.data import Windows
-from harlab.experiments._adapted import outcomes
+from harlab.experiments import outcomes
 from harlab.views._colours import BLUE, GREY, ORANGE
 from harlab.views._explorer import Explorer, dropdown, stops
 from harlab.views._style import Json, axis, figure_dict, percent

@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from harlab._validate import listing
-from harlab.data._windows import Windows, column, distinct
-from harlab.experiments import Result
-from harlab.experiments._open_set import closed_set
-from harlab.splits._draw import shuffled
+from harlab.data import Windows, column, distinct
+from harlab.experiments import Result, closed_set
+from harlab.splits import shuffled
 from harlab.views._colours import BLUE, GREY, INK
 from harlab.views._explorer import Explorer, dropdown, position_of, slider
 from harlab.views._heat_maps import (

@@ -7,9 +7,8 @@ from numpy.typing import ArrayLike
 
 from harlab import metrics
 from harlab._validate import as_scores, number
-from harlab.experiments import Result
-from harlab.experiments._open_set import is_known
-from harlab.models._abstainer import UNKNOWN
+from harlab.experiments import Result, is_known
+from harlab.models import UNKNOWN
 from harlab.views._abstention import confidence_of
 from harlab.views._colours import BLUE, GREY, INK, ORANGE
 from harlab.views._explorer import Explorer, dropdown, slider

@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from harlab.data._windows import Windows, column
-from harlab.splits import audit_arrays
-from harlab.splits._split import SplitOrPair, split_of
+from harlab.data import Windows, column
+from harlab.splits import SplitOrPair, audit_arrays, split_of
 from harlab.views._colours import BLUE, GREY, ORANGE, activity_colour
 from harlab.views._style import ABOVE, axis, channel_label, figure
 from harlab.views._traces import dots, line

@@ -20,8 +20,8 @@ from harlab.course.grading._submissions import collect
 
 # What grading imports, and what a notebook may. JupyterLab is not needed, and torch comes apart.
 _NEEDS = (
-    "anywidget charset-normalizer filelock ipython ipywidgets jinja2 joblib jupytext nbformat "
-    "numpy pandas platformdirs plotly pooch psutil pydantic scikit-learn scipy seglearn "
+    "anywidget charset-normalizer filelock ipython ipywidgets jinja2 joblib jupytext lazy-loader "
+    "nbformat numpy pandas platformdirs plotly pooch psutil pydantic scikit-learn scipy seglearn "
     "threadpoolctl tqdm traitlets"
 )
 _SETUP = """#!/usr/bin/env bash

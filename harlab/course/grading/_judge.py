@@ -4,6 +4,7 @@ import builtins
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+import harlab.data
 from harlab._validate import listing
 from harlab.course._assignment import Assignment
 from harlab.course._course import derive
@@ -14,8 +15,7 @@ from harlab.course.grading._job import Job, Reply, Retest
 from harlab.course.grading._notebook import Notebook
 from harlab.course.grading._plain import decode
 from harlab.course.grading._sandbox import Sandbox, Stopped, Worker
-from harlab.data import _store
-from harlab.data._catalogue import CATALOGUE
+from harlab.data import CATALOGUE
 
 _FRESH_ROUNDS = 2  # sets of inputs that a student cannot know
 _MOST_RESTARTS = 8
@@ -60,8 +60,8 @@ def _with_restarts(
     if set(job.cells) <= {cell.source for cell in handed_out(lab)}:
         return Judgement(dict.fromkeys(job.tests, Verdict("not attempted")))
     # The data that the student had, so that a number taken from it is the same here.
-    names = [name for name in CATALOGUE if name != "watch" and _store.on_disk(name)]
-    data = [] if notebook.data_sets == {"watch"} else list(map(_store.location, names))
+    names = [name for name in CATALOGUE if name != "watch" and harlab.data.on_disk(name)]
+    data = [] if notebook.data_sets == {"watch"} else list(map(harlab.data.location, names))
     for _ in range(_MOST_RESTARTS):
         try:
             with sandbox.start(data) as worker:

@@ -48,7 +48,8 @@ class Marks:
     is_stray: bool = False  # it is another lab than the class handed in
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     answers: dict[str, str] = field(default_factory=dict)  # to the written questions
-    headline: tuple[str, float] | None = None  # a data set, and the accuracy reported on it
+    # A data set, and the accuracy reported on it. The name is a key of graded.json, so it stays.
+    headline: tuple[str, float] | None = None
     notes: list[str] = field(default_factory=list)  # for the instructor
     to_student: list[str] = field(default_factory=list)
 

@@ -10,8 +10,7 @@ from harlab.course._html import text
 from harlab.course._lesson import find_lesson
 from harlab.course.grading._counting import by_note
 from harlab.course.grading._marks import Marks
-from harlab.views._pages import embedded, render
-from harlab.views._reported import class_lottery
+from harlab.views import class_lottery, embedded, render
 
 
 def feedback_page(name: str, own: list[Marks], missing: list[str]) -> bytes:

@@ -9,10 +9,7 @@ and the `_card` is drawn from that.
 `_retrain`, and writes a `_report`. `_class` does that for a whole class.
 """
 
-from harlab.experiments.protocol._benchmark import Benchmark
-from harlab.experiments.protocol._card import CARDS, draw_card
-from harlab.experiments.protocol._class import verify_all
-from harlab.experiments.protocol._protocol import Protocol
-from harlab.experiments.protocol._verify import verify
+import lazy_loader
 
-__all__ = ["CARDS", "Benchmark", "Protocol", "draw_card", "verify", "verify_all"]
+# __init__.pyi lists the names. Each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from harlab._validate import as_list, listing
 from harlab.data import Windows
-from harlab.experiments._result import Result, _column
+from harlab.experiments._result import Result, column_of
 from harlab.experiments.protocol import _checksums, _numbers
 from harlab.experiments.protocol._card import draw_card
 from harlab.experiments.protocol._manifest import SIDES, DataRecord, Manifest
@@ -161,7 +161,7 @@ def windows(manifest: Manifest, result: Result, data: Windows, here: DataRecord)
     rows = table["window"].to_numpy()
     wrong = table["y_true"].to_numpy() != data.y[rows]
     for name in {*terms.columns} & {*data.meta}:
-        wrong |= _column(table, name).to_numpy(str) != data.meta[name].to_numpy(str)[rows]
+        wrong |= column_of(table, name).to_numpy(str) != data.meta[name].to_numpy(str)[rows]
     if len(changed := np.unique(rows[wrong])):
         yield f"The predictions give another true activity or group for window {whose(changed)}."
 

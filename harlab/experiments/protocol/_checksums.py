@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harlab.data._windows import Windows, column
-from harlab.experiments._result import OWN_COLUMNS, Result, _column
+from harlab.data import Windows, column
+from harlab.experiments._result import OWN_COLUMNS, Result, column_of
 from harlab.experiments.protocol._terms import Terms
 
 
@@ -31,7 +31,7 @@ def of_fields(stored: dict[str, Any]) -> dict[str, str]:
 def of_predictions(result: Result, terms: Terms) -> list[str]:
     table = result.predictions
     own = [table[name] for name in OWN_COLUMNS if name in table]
-    return _of_rows(*own, *(_column(table, name) for name in terms.columns))
+    return _of_rows(*own, *(column_of(table, name) for name in terms.columns))
 
 
 def of_labels(data: Windows, terms: Terms) -> list[str]:

@@ -23,7 +23,7 @@ from pydantic import (
 
 import harlab
 from harlab._cache import digest
-from harlab.data._windows import Windows
+from harlab.data import Windows
 from harlab.experiments._result import Result
 from harlab.experiments.protocol import _checksums, _parts, _source
 from harlab.experiments.protocol._numbers import Numbers, numbers

@@ -9,7 +9,7 @@ from scipy.stats import bootstrap
 
 from harlab import metrics
 from harlab.experiments._open_set import closed_set
-from harlab.experiments._result import Result, _column
+from harlab.experiments._result import Result, column_of
 from harlab.experiments.protocol._terms import MetricName, Record, Terms
 
 #: None stands for what cannot be computed, because JSON has no NaN.
@@ -51,10 +51,10 @@ def numbers(result: Result, terms: Terms, version: int = 2) -> Numbers:
         known = closed_set(table)
         groups["macro_f1"] = {
             name: metrics.macro_f1(rows["y_true"], rows["y_pred"])
-            for name, rows in known.groupby(_column(known, terms.worst_by), observed=True)
+            for name, rows in known.groupby(column_of(known, terms.worst_by), observed=True)
         }
     elif terms.split.folds:
-        sizes = _column(table, terms.folded_by).groupby(table["split"]).nunique()
+        sizes = column_of(table, terms.folded_by).groupby(table["split"]).nunique()
         fold_size = {"least": int(sizes.min()), "most": int(sizes.max())}
 
     scores = runs.mean(numeric_only=True).to_dict()

@@ -5,12 +5,19 @@ from collections.abc import Hashable, Iterator, Sequence
 import numpy as np
 
 from harlab._validate import listing
-from harlab.data._windows import Windows, column, distinct, matching
+from harlab.data import Windows, column, distinct, matching
 from harlab.experiments.protocol._terms import Splitting
-from harlab.splits import Split, hold_out, open_set, random_windows
-from harlab.splits._builders import unseen_domain_and_people
-from harlab.splits._draw import draw, groups_in, shuffled
-from harlab.splits._origin import Origin
+from harlab.splits import (
+    Origin,
+    Split,
+    draw,
+    groups_in,
+    hold_out,
+    open_set,
+    random_windows,
+    shuffled,
+    unseen_domain_and_people,
+)
 
 
 def partition(data: Windows, shift: str, terms: Splitting) -> list[Split]:

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import ParameterGrid
 
 from harlab._validate import listing
-from harlab.data._windows import Windows, column
+from harlab.data import Windows, column
 from harlab.experiments._evaluate import evaluate
 from harlab.experiments._fit import random_states
 from harlab.experiments._result import Result

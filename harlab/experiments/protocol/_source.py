@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 
 from harlab._validate import as_list
-from harlab.data import Windows, combine, load, read_csv
-from harlab.data._catalogue import CATALOGUE
-from harlab.data._windows import column
+from harlab.data import CATALOGUE, Windows, column, combine, load, read_csv
 from harlab.experiments.protocol._recordings import as_declared
 from harlab.experiments.protocol._terms import CSV_ONLY, Data
 

@@ -4,10 +4,9 @@ import os
 from contextlib import nullcontext
 from pathlib import Path
 
+import harlab.data
 from harlab._validate import as_list, listing, number
-from harlab.data import Windows, _store
-from harlab.data._catalogue import CATALOGUE
-from harlab.data._release import as_first_release, first_release_of
+from harlab.data import CATALOGUE, Windows, as_first_release, first_release_of
 from harlab.experiments._result import Result
 from harlab.experiments.protocol import _checks, _manifest, _parts, _retrain, _source
 from harlab.experiments.protocol._benchmark import MANIFEST, PREDICTIONS
@@ -206,7 +205,9 @@ def _read_data(manifest: Manifest, copy: Path | None) -> Windows | None:
 
 
 def _on_disk(source: Data) -> bool:
-    return all(name in CATALOGUE and _store.on_disk(name) for name in as_list(source.name or ""))
+    return all(
+        name in CATALOGUE and harlab.data.on_disk(name) for name in as_list(source.name or "")
+    )
 
 
 def _check_data(

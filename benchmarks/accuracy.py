@@ -1,6 +1,6 @@
 """The accuracy figures of docs/results.md, and the README's picture.
 
-python benchmarks/headline.py [--picture docs/subject-lottery.png]
+python benchmarks/accuracy.py [--picture docs/subject-lottery.png]
 """
 
 import argparse
