@@ -72,7 +72,6 @@ def test_the_lab_follows_the_pattern(lesson):
         )
     if lesson.id != "00":
         assert "**Prerequisites:**" in text and "## The rule" in text
-        assert f"**Time:** {lesson.minutes} minutes" in text
         assert sum(map(int, re.findall(r"## .*\((\d+) minutes\)", text))) == lesson.minutes
 
 
@@ -162,6 +161,8 @@ def add_to_lab_00(tmp_path, monkeypatch):
 
 
 def test_an_exercise_can_be_added_to_a_lab_in_one_file(add_to_lab_00, capsys):
+    ids = [each.id for each in find_lesson("00").exercises]
+    ids[ids.index("axis_up") : ids.index("axis_up")] = ["largest", "one_second"]
     add_to_lab_00(SELF_CONTAINED)
     lab = Lab("00", edition=2)
     assert lab.run("largest", np.array([3, 7])) == 7
@@ -171,14 +172,20 @@ def test_an_exercise_can_be_added_to_a_lab_in_one_file(add_to_lab_00, capsys):
     with pytest.raises(ValueError, match="not a function"):
         lab.run("one_second")
     lab.hint("largest"), lab.solution("largest"), lab.hand_in()
-    said = ["reference answer", "your `largest`", "no hints", "np.max", "2 of 4 exercises"]
+    said = ["reference answer", "your `largest`", "no hints", "np.max", f"2 of {len(ids)} exer"]
     assert re.findall("|".join(said), capsys.readouterr().out) == said
 
     set_work = assignment(find_lesson("00"))
-    assert list(set_work.points) == ["mean_acceleration", "largest", "one_second", "axis_up"]
+    assert list(set_work.points) == ids
     cells = {cell.id: cell.source for cell in _notebooks.build(set_work, "student").cells}
     assert cells["check-largest"] == 'lab.check("largest", largest)'
     assert not re.search(r"np\.max|assert |= 50", "".join(cells.values()))
+
+
+def test_a_result_that_a_test_cell_cannot_use_is_named(add_to_lab_00):
+    add_to_lab_00(SELF_CONTAINED.replace("== 4,", "- 4 == 0,"))
+    said = repr(Lab("00", edition=2).check("largest", lambda values: "4"))
+    assert said.startswith("Not yet. It returned text, and the test cannot use that")
 
 
 def test_a_test_cell_with_a_misspelt_id_is_named(add_to_lab_00):

@@ -305,6 +305,8 @@ class Asserted(Exercise):
             return _explain(error, answer)
         if outcomes and outcomes[-1] is None and not (asserted and str(error)):
             return _RETURNED_NOTHING
+        if outcomes and not asserted:  # the test's own code could not use the result
+            return f"It returned {describe(outcomes[-1])}, and the test cannot use that: {error}"
         return str(error).strip() or "It fails a test."
 
 

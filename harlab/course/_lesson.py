@@ -59,7 +59,6 @@ class Lesson:
     id: str
     title: str
     question: str
-    minutes: int
     headline: str  # the data set that it is written for, or "" if it uses none of harlab's
     personal: Personal  # set only in a release for marks
     reported: str = ""  # what the number is that students give to `lab.report`, if they do
@@ -67,6 +66,12 @@ class Lesson:
     exercises: tuple[Exercise, ...] = ()
     guesses: Mapping[str, Guess] = field(default_factory=dict)
     quiz: tuple[Question, ...] = ()
+
+    @property
+    def minutes(self) -> int:
+        """As the lab's own text states them."""
+        text = source_file(self).read_text("utf-8")
+        return int(re.findall(r"\*\*Time:\*\* (\d+) minutes", text)[0])
 
     def exercise(self, id: str) -> Exercise:
         return next(each for each in self.exercises if each.id == id)

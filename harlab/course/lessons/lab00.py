@@ -38,7 +38,6 @@ LESSON = Lesson(
     edition=2,
     title="Start here",
     question="Which way is up, for a smartwatch?",
-    minutes=15,
     headline="watch",
     personal=first_edition.LESSON.personal,
     exercises=(

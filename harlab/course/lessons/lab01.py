@@ -116,7 +116,6 @@ LESSON = Lesson(
     edition=2,
     title="Meet the data",
     question="What does a model see of a moving person?",
-    minutes=60,
     headline="uci_har",
     personal=first_edition.LESSON.personal,
     exercises=(

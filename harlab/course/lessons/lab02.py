@@ -112,7 +112,6 @@ LESSON = Lesson(
     edition=2,
     title="Random against subject splits",
     question="Will the accuracy that you measured hold for a new customer?",
-    minutes=65,
     headline="uci_har",
     personal=first_edition.LESSON.personal,
     reported="Accuracy on your own choice of new people",

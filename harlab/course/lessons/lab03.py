@@ -148,7 +148,6 @@ LESSON = Lesson(
     edition=2,
     title="The subject lottery",
     question="The average is good. How good is it for the unluckiest user?",
-    minutes=60,
     headline="uci_har",
     personal=first_edition.LESSON.personal,
     reported="Accuracy on your own choice of new people",

@@ -128,7 +128,6 @@ LESSON = Lesson(
     edition=2,
     title="Cross-device failure",
     question="It works on your device. Will it work on your customer's?",
-    minutes=70,
     headline="phone_watch",
     personal=first_edition.LESSON.personal,
     exercises=(

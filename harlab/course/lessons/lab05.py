@@ -84,7 +84,6 @@ LESSON = Lesson(
     edition=2,
     title="Open-set abstention",
     question="What does your model say about a movement that it has never seen?",
-    minutes=65,
     headline="uci_har",
     personal=replace(first_edition.LESSON.personal, draw=_own_numbers),
     exercises=(

@@ -118,7 +118,6 @@ LESSON = Lesson(
     edition=2,
     title="Wrap-up",
     question="Can you do all this on new data, by yourself?",
-    minutes=50,
     headline="",
     personal=Personal("my_comparison", _own_numbers),
     exercises=(

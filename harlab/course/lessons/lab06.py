@@ -126,7 +126,6 @@ LESSON = Lesson(
     edition=2,
     title="How benchmarks lie",
     question="What would you have to see before you believed a score?",
-    minutes=70,
     headline="uci_har",
     personal=first_edition.LESSON.personal,
     exercises=(

@@ -175,7 +175,6 @@ LESSON = Lesson(
     edition=2,
     title="Training for shift",
     question="Can another way of training protect you from a shift?",
-    minutes=80,
     headline="phone_watch",
     personal=first_edition.LESSON.personal,
     exercises=(

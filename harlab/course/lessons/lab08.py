@@ -295,7 +295,6 @@ LESSON = Lesson(
     edition=2,
     title="Adapting at test time",
     question="Can a model repair itself in use, without labels?",
-    minutes=80,
     headline="uci_har",
     personal=replace(first_edition.LESSON.personal, draw=_own_numbers),
     exercises=(

@@ -104,7 +104,6 @@ LESSON = Lesson(
     edition=2,
     title="Capstone",
     question="What can you promise, and can a stranger check it?",
-    minutes=90,
     headline="watch",
     personal=first_edition.LESSON.personal,
     exercises=(

@@ -20,7 +20,6 @@ LESSON = Lesson(
     id="00",
     title="Start here",
     question="Does everything work, and how do the labs go?",
-    minutes=10,
     headline="watch",
     personal=Personal("my_recording", _own_numbers),
     exercises=(

@@ -57,7 +57,6 @@ LESSON = Lesson(
     id="01",
     title="Meet the data",
     question="What does a model see of a moving person?",
-    minutes=45,
     headline="uci_har",
     personal=Personal("my_windows", _own_numbers),
     exercises=(

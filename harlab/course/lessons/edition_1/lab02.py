@@ -111,7 +111,6 @@ LESSON = Lesson(
     id="02",
     title="Random against subject splits",
     question="Will the accuracy that you measured hold for a new customer?",
-    minutes=50,
     headline="uci_har",
     personal=Personal("my_clean_split", _own_numbers),
     reported="Accuracy on your own draw of unseen people",

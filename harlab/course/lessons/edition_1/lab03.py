@@ -77,7 +77,6 @@ LESSON = Lesson(
     id="03",
     title="The subject lottery",
     question="The average is good. How good is it for the unluckiest user?",
-    minutes=55,
     headline="uci_har",
     personal=Personal("my_lottery", _own_numbers, shares=True),
     reported="Accuracy on your own draw of unseen people",

@@ -64,7 +64,6 @@ LESSON = Lesson(
     id="04",
     title="Cross-device failure",
     question="It works on your device. Will it work on your customer's?",
-    minutes=65,
     headline="phone_watch",
     personal=Personal("my_device", _own_numbers),
     reported="Accuracy on the away device, for your own draw of people",

@@ -68,7 +68,6 @@ LESSON = Lesson(
     id="05",
     title="Open-set abstention",
     question="What does your model say about a movement that it has never seen?",
-    minutes=75,
     headline="uci_har",
     personal=Personal("my_operating_point", _own_numbers),
     reported="AUROC of max-softmax, for your own draw of people",

@@ -57,7 +57,6 @@ LESSON = Lesson(
     id="06",
     title="How benchmarks lie",
     question="What would you have to see before you believed a score?",
-    minutes=75,
     headline="phone_watch",
     personal=Personal("my_peeking", _own_numbers),
     reported="Accuracy on the home device, for your own draw of people",

@@ -46,7 +46,6 @@ LESSON = Lesson(
     id="07",
     title="Training for shift",
     question="Does any of the published cures work for you?",
-    minutes=65,
     headline="phone_watch",
     personal=Personal("my_weights", _own_numbers, shares=True),
     reported="GroupDRO's worst group, for your own draw of people",

@@ -56,7 +56,6 @@ LESSON = Lesson(
     id="08",
     title="Adapting at test time",
     question="Can a shipped model mend itself, without labels?",
-    minutes=65,
     headline="uci_har",
     personal=Personal("my_stream", _own_numbers),
     reported="Accuracy with your own stream and draw of people",

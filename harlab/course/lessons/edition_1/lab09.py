@@ -64,7 +64,6 @@ LESSON = Lesson(
     id="09",
     title="Capstone",
     question="What can you promise, and can a stranger check it?",
-    minutes=90,
     headline="watch",
     personal=Personal("my_card", _own_numbers, shares=True),
     reported="Your model's mean over people",
