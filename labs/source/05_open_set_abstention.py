@@ -137,6 +137,7 @@ px.histogram(
     x="value",
     color="window",
     facet_col="score",
+    facet_col_spacing=0.08,
     barmode="overlay",
     labels={"value": "Score (higher means more familiar)"},
     title="Unknown windows get low distance scores, but high max-softmax scores",
