@@ -31,8 +31,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from browser import jupyterlab
 
 ONE_LINE = "import numpy, pandas, plotly.express as px\npx.line(y=[1, 3, 2])"
-REPORT = """import resource, sys
-print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024, list(sys.modules)))"""
+# The peak is read from /proc, because getrusage would count the process that started the kernel.
+REPORT = """import sys
+kilobytes = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+print((1024 * kilobytes, list(sys.modules)))"""
 IMPORT_ALL = """import contextlib, importlib
 for name in {}:
     with contextlib.suppress(Exception):  # some modules are made by code, and cannot be imported
