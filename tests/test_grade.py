@@ -15,6 +15,7 @@ from classroom import as_bytes, cell, edited, first_edition, grades, hand_in, ha
 from helpers import ROOT, zipped
 from nbformat.v4 import new_output
 
+from harlab import Lab, load
 from harlab.course._lesson import all_lessons, find_lesson
 from harlab.course.grading import _batch, _submissions
 
@@ -159,11 +160,14 @@ def test_manual_marks_merge_back_and_survive_a_regrade(tmp_path, out, blank):
     assert (new["mark"], old["mark"], old["marker"]) == ("", "1,5", "JK")
 
 
-def test_the_classs_headlines_are_drawn_by_data_set_and_change_no_mark(tmp_path, out, blank):
+def test_reported_scores_are_drawn_by_data_set_and_change_no_mark(tmp_path, out, blank, capsys):
+    Lab("02", edition=2).report(81.5, load("watch"))
+    lines = [capsys.readouterr().out]
+    # Saved notebooks may hold the wording of an earlier release.
+    lines += ["Your headline on watch: 90.0%.", "Your headline on uci_har: 93.1%."]
     files = {}
-    for n, (data, score) in enumerate([("watch", 81.5), ("watch", 90.0), ("uci_har", 93.1)]):
+    for n, line in enumerate(lines):
         files[f"{n}/a.ipynb"] = notebook = edited(blank, "lab.report(...)")
-        line = f"Your headline on {data}: {score}%."
         notebook.cells[-1].outputs = [new_output("display_data", data={"text/plain": line})]
     harlab_command("grade", hand_in(tmp_path / "in", files), "-o", out)
     summary = (out / "summary.html").read_text("utf-8")

@@ -452,10 +452,10 @@ class Lab:
         Examples
         --------
         >>> Lab("02", edition=2).report(87.34, load("watch"))
-        Your reported accuracy on watch: 87.3%. Accuracy on your own choice of new people. Compare
+        Your score on watch: 87.3%. Accuracy on your own choice of new people. Compare
         it with a neighbour's.
         """
-        line = f"Your reported accuracy on {data.name}: {percent:.1f}%."  # the grader reads this
+        line = f"Your score on {data.name}: {percent:.1f}%."  # the grader reads this
         html = box(line, f"{self._lesson.reported}. Compare it with a neighbour's.")
         if 0 < percent <= 1:
             html += box("Is that a share?", "This takes a percentage: multiply by 100.", "warn")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from harlab.course._lesson import Lesson, all_lessons, editions
 
 #: What `lab.report` shows. Saved outputs may have either wording.
-_REPORTED = re.compile(r"Your (?:headline|reported accuracy) on (.{1,40}): (\d{1,3}\.\d)%")
+_REPORTED = re.compile(r"Your (?:headline|score) on (.{1,40}): (\d{1,3}\.\d)%")
 _BANNER = re.compile(r"Data: <code>(\w+)</code>")
 
 
