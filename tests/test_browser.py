@@ -191,6 +191,7 @@ def test_lab_03(server, page):
     assert subjects.locator(".xtick").all_text_contents() == worst_first
 
 
+@pytest.mark.full
 def test_lab_04(server, page):
     run_all(page, server, "04_cross_device_failure.ipynb")
 
@@ -206,6 +207,7 @@ def test_lab_04(server, page):
         assert "(+0.0 points)" in changed_title(device, device.get_by_text("Reset").click)
 
 
+@pytest.mark.full
 def test_lab_05(server, page):
     run_all(page, server, "05_open_set_abstention.ipynb")
 

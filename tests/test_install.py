@@ -20,7 +20,7 @@ def output(*command, cwd=None):
     return subprocess.check_output([str(part) for part in command], cwd=cwd, text=True)
 
 
-@pytest.mark.parametrize("route", ["wheel", "git"])
+@pytest.mark.parametrize("route", ["wheel", pytest.param("git", marks=pytest.mark.full)])
 def test_harlab_lab_serves_the_labs_and_one_runs(route, tmp_path, lasting_home):
     source = f"git+{ROOT.as_uri()}"
     if route == "wheel":  # by way of the source archive

@@ -19,6 +19,7 @@ from harlab.data import _store
 NEWEST = list(all_lessons().values())
 REWRITTEN = [lesson for lesson in NEWEST if lesson.edition > 1 and lesson.id != "05b"]
 REPLACED = [lesson for id in all_lessons() for lesson in editions(id)[1:]]
+SLOWEST = [lesson for lesson in NEWEST if lesson.id in ("06", "07", "08")]
 REFERENCE, OWN = "From the reference answer", "From your code"
 
 
@@ -63,7 +64,22 @@ def swaps(lesson, notebook):
 
 
 @pytest.mark.labs
-@each_of(NEWEST)
+@each_of(SLOWEST)
+def test_solved_on_watch(lesson, tmp_path, lasting_home):
+    """.ci/run has no time for the next test on these labs."""
+    solved, _ = run(built(lesson, "solved"), tmp_path)
+    assert count(solved, "Correct.") == len(lesson.exercises)
+
+
+@pytest.mark.parametrize(
+    "lesson",
+    [
+        pytest.param(
+            each, id=each.id, marks=pytest.mark.full if each in SLOWEST else pytest.mark.labs
+        )
+        for each in NEWEST
+    ],
+)
 def test_solved_and_unsolved_on_watch(lesson, tmp_path, lasting_home):
     notebook = built(lesson, "solved")
     swapped = list(swaps(lesson, notebook)) if lesson in REWRITTEN else []

@@ -151,7 +151,7 @@ def called_correct(notebook, folder):
     return correct
 
 
-@pytest.mark.labs
+@pytest.mark.full
 def test_the_check_and_the_grader_agree_however_an_answer_is_written(tmp_path):
     course = ["--course", hand_in(tmp_path / "course", {"00.py": INSTRUCTORS.encode()})]
     blank, rng = released(tmp_path / "blank", *course, lab="00"), random.Random(0)

@@ -297,6 +297,7 @@ def test_the_device_explorer_names_harmless_faults_and_admits_a_sample(data, mon
 
 
 @pytest.mark.browser
+@pytest.mark.full
 def test_every_explorer_fits_a_laptop_screen(tmp_path):
     setup = """import harlab, pandas as pd
 from harlab import splits, views
