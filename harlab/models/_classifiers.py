@@ -290,7 +290,7 @@ class CNNClassifier(NetworkClassifier):
     device : str
         Where to train: "cpu", "cuda" or "mps". The fitted network is on the CPU.
     random_state : int or None
-        On one machine, one seed always gives the same weights.
+        On one machine's CPU, one seed always gives the same weights. On a GPU they may differ.
 
     Attributes
     ----------
