@@ -110,6 +110,16 @@ def test_a_change_to_harlabs_own_code_changes_the_fingerprint(monkeypatch):
     assert fingerprint(model) == original
 
 
+def test_a_compiled_function_counts_as_its_librarys_code(monkeypatch):
+    """SciPy 1.15 has such a function in `Rotation`, which `Augmented` uses."""
+    compiled = np.random.default_rng
+    monkeypatch.setattr(_training, "default_rng", compiled, raising=False)
+    assert fingerprint(harlab.CNNClassifier()) is not None
+    if type(compiled).__name__ == "cython_function_or_method":
+        monkeypatch.setattr(compiled, "__module__", "users_extension")
+        assert fingerprint(harlab.CNNClassifier()) is None
+
+
 def test_a_patch_is_honoured_even_though_workers_cannot_see_it(data, monkeypatch):
     folds = splits.leave_one_out(data)
     monkeypatch.setattr(_forest, "_features", lambda X: np.zeros((len(X), 1)))

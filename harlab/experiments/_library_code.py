@@ -98,7 +98,10 @@ def instructions(code: CodeType) -> Iterator[object]:
 
 def _is_stand_in(thing: object) -> bool:
     """A mock, a partial or a user's object, put where a library has a function."""
-    foreign = callable(thing) and not is_library(type(thing).__module__)
+    home = type(thing).__module__
+    if type(thing).__name__ == "cython_function_or_method":  # compiled, as parts of SciPy are
+        home = thing.__module__
+    foreign = callable(thing) and not is_library(home)
     return foreign or isinstance(thing, partial | partialmethod)
 
 
