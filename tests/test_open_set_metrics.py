@@ -146,3 +146,8 @@ def test_one_flag_is_not_taken_for_every_window():
     for call in (metrics.aurc, metrics.calibration_error, lambda a, b: metrics.oscr(a, [0], b)):
         with pytest.raises(ValueError, match="has 2, correct has 1"):
             call([0.5, 0.6], [True])
+
+
+@pytest.mark.parametrize(("positive", "name"), [("ood", "OodPositive"), ("id", "IdPositive")])
+def test_the_printed_pair_says_which_class_is_positive(positive, name):
+    assert repr(metrics.fpr_at_95_tpr([2, 3], [0, 1], positive=positive)).startswith(name)

@@ -288,3 +288,12 @@ def test_a_split_made_by_hand_must_fit_the_data(data):
     for wrong in (splits.leave_one_out(data)[:2], ([0], [1], [2]), "ab"):
         with pytest.raises(TypeError, match=f"pair, not a {type(wrong).__name__}"):
             harlab.audit(data, wrong)
+
+
+def test_a_count_of_zero_gives_no_validation_windows(data):
+    assert len(splits.hold_out(data, test_size=2, val_size=0).val) == 0
+
+
+def test_data_with_no_official_split_is_told_so(data):
+    with pytest.raises(ValueError, match="has no official"):
+        splits.official(data)
