@@ -82,6 +82,11 @@ def open_lab(page, server, notebook):
 
 def wait_for_kernel(page):
     page.add_style_tag(content=".Toastify { display: none }")  # notices that cover the page
+    wait_until_idle(page)
+
+
+def wait_until_idle(page):
+    """A kernel drops the cells that it is sent while it still works on a cell that fails."""
     page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
     page.wait_for_function(
         "jupyterapp.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
