@@ -93,14 +93,20 @@ def wait_until_idle(page):
     )
 
 
+def run_all_cells(page):
+    wait_until_idle(page)
+    command(page, "notebook:run-all-cells")
+
+
 def run_all(page, server, notebook):
     open_lab(page, server, notebook)
-    command(page, "notebook:run-all-cells")
+    run_all_cells(page)
     assert page.locator(".jp-OutputArea [data-mime-type$='.stderr']").all_inner_texts() == []
 
 
 def type_and_run(page, code, new=None):
     """Run the cell that holds `code` from the keyboard, with `new` typed over it if given."""
+    wait_until_idle(page)
     output = output_of(page, code)
     output.locator("xpath=ancestor::*[contains(@class, 'jp-CodeCell')]").locator(
         ".cm-content"

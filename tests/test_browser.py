@@ -15,10 +15,10 @@ from browser import (
     open_lab,
     output_of,
     run_all,
+    run_all_cells,
     title,
     type_and_run,
     wait_for_kernel,
-    wait_until_idle,
 )
 from nbformat.v4 import new_code_cell, new_notebook
 
@@ -67,9 +67,7 @@ def test_slips_in_the_first_lab_say_what_to_do(server, page):
         type_and_run(page, "harlab.Lab(")
         shows(type_and_run(page, "lab.environment"), "Everything loads")
     shows(type_and_run(page, "pd.crosstab"), "Run All Above Selected Cell")
-    wait_until_idle(page)
     shows(type_and_run(page, "lab.check"), "Run the exercise's own cell first")
-    wait_until_idle(page)
     type_and_run(page, "def mean_acc", "def mean_acceleration(w): return w.mean(axis=1)")
     shows(type_and_run(page, "lab.check"), "You have six means")
     type_and_run(page, "first_window = ")
@@ -82,8 +80,7 @@ def test_slips_in_the_first_lab_say_what_to_do(server, page):
     too_early = type_and_run(page, "lab.check")
     shows(too_early, "Run the set-up cell first")
     assert "NameError" not in too_early.inner_text()
-    wait_until_idle(page)
-    command(page, "notebook:run-all-cells")
+    run_all_cells(page)
     shows(output_of(page, "lab.check"), "Correct.")
     shows(output_of(page, "lab.reveal"), "You guessed: yes")
 
@@ -102,8 +99,7 @@ def test_a_guess_on_a_slider_survives_shift_enter_and_a_restart(server, page, tm
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
     # This notebook is no lab, so its kernel is as it would be without harlab.
     shows(type_and_run(page, "lab.reveal"), "name 'lab' is not defined")
-    wait_until_idle(page)
-    command(page, "notebook:run-all-cells")
+    run_all_cells(page)
     shows(output_of(page, "lab.reveal"), "You guessed: 25 points")
 
 
@@ -128,7 +124,7 @@ def test_a_students_two_days(page, tmp_path, lasting_home):
     with jupyterlab(folder) as server:
         open_lab(page, server, name)
         type_and_run(page, "split_for_the_clinic = ", 'split_for_the_clinic = "b"')
-        command(page, "notebook:run-all-cells")
+        run_all_cells(page)
         figure = title(output_of(page, "signal_explorer"))
         guess = output_of(page, "lab.guess")
         guess.get_by_role("button", name="Guess this value").click()
@@ -163,8 +159,7 @@ def test_a_students_two_days(page, tmp_path, lasting_home):
         assert page.get_by_text("Error displaying widget").count() == 0
 
         shows(type_and_run(page, "lab.check"), "Run the set-up cell first")
-        wait_until_idle(page)
-        command(page, "notebook:run-all-cells")
+        run_all_cells(page)
         assert output_of(page, "lab.quiz").get_by_role("radio").nth(1).is_checked()
         letters = ", ".join(['"c"'] * len(find_lesson("02").quiz))
         shows(type_and_run(page, "lab.quiz", f"lab.quiz({letters})"), "Your answer: c)")
