@@ -150,6 +150,18 @@ def test_workers_give_the_same_result_and_fill_the_same_cache(data):
     assert len(parallel.models) == harlab.evaluate(model, data, folds).cached == 6
 
 
+def test_a_seed_gives_the_same_network_alone_as_in_a_sweep(data):
+    folds = splits.leave_one_out(data)
+    sweep = harlab.evaluate(harlab.CNNClassifier(epochs=2), data, folds, seeds=[3, 8], n_jobs=1)
+    last, table = folds[-1], sweep.predictions
+    alone = harlab.CNNClassifier(epochs=2, random_state=8)
+    alone.fit(data.X[last.train], data.y[last.train])
+    confidence = alone.predict_proba(data.X[last.test]).max(axis=1)
+    in_sweep = table[table.window.isin(last.test)].set_index("seed").confidence
+    assert np.array_equal(in_sweep[8], confidence)
+    assert not np.array_equal(in_sweep[3], confidence)
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
